@@ -1,0 +1,33 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g1")
+
+option(RACKFORM_WERROR "Treat warnings as errors" OFF)
+set(RACKFORM_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+# Designated initializers leave out the members that keep their defaults.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(RACKFORM_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(RACKFORM_SANITIZE)
+  add_compile_options(-fsanitize=${RACKFORM_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${RACKFORM_SANITIZE})
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
+if(HAVE_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()

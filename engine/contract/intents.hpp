@@ -1,0 +1,99 @@
+#pragma once
+
+// What the operator asks of a machine, in words that name no protocol. What is empty here was
+// left out of the site, and is not managed.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/clock.hpp"
+#include "engine/config/secret_ref.hpp"
+
+namespace rackform {
+
+enum class Power : std::uint8_t { Off, On };
+
+/// What it takes for a written change to come into effect, in rising order of disturbance.
+enum class Activation : std::uint8_t { None, BmcRestart, Reboot, AuxCycle };
+
+/// How to reach and log in to a management controller.
+struct BmcAccess {
+  std::string username;
+  SecretRef password;
+  std::optional<SecretRef> previousPassword;
+  std::optional<SecretRef> factoryPassword;
+  std::filesystem::path caFile;  // Absolute. With neither this nor a fingerprint: pin on first use.
+  std::string fingerprint;       // The certificate's SHA-256, as 64 lower-case hex digits.
+  std::string proxy;             // A URL without credentials.
+  Duration timeout = std::chrono::seconds(30);
+  Duration lockoutWindow = std::chrono::minutes(10);
+};
+
+struct AccountIntent {
+  std::string username;
+  std::string role;
+  SecretRef password;
+};
+
+struct MachineIntent {
+  std::shared_ptr<const BmcAccess> access;  // Never null.
+  std::optional<std::vector<std::string>> ntpServers;
+  std::vector<AccountIntent> accounts;  // Besides the one that rackform logs in with.
+  std::optional<Power> power;
+  std::map<std::string, std::string> bios;  // As typed; the device says what type each has.
+  std::vector<std::string> bootOrder;
+  std::string firmware;        // A key of Site::baselines.
+  std::string builder;         // A key of Site::builders; empty to tell it from the device.
+  std::string defaultBuilder;  // The rack model's, for when the device cannot be asked.
+};
+
+struct Bundle {
+  std::string role;
+  std::filesystem::path file;  // Absolute; it need not exist until it is uploaded.
+  std::string sha256;          // Lower case.
+  std::map<std::string, std::string> versions;  // Inventory ID (a glob) -> version.
+  SourcePosition origin;
+};
+
+struct FirmwareBaseline {
+  std::string name;
+  std::vector<Bundle> bundles;  // At most one for each role.
+};
+
+/// How one bundle is flashed. A recipe only adds order: the planner places the activations.
+struct RecipeStage {
+  std::string role;
+  std::vector<std::string> targets;  // Sent with the upload.
+  Activation activation = Activation::AuxCycle;
+  bool restartsBmc = false;  // The controller restarts by itself when the flash ends.
+  /// Stages are flashed in order. With this set, the earlier ones must be in effect first.
+  bool afterActivation = false;
+  Duration flashTime = std::chrono::minutes(11);
+};
+
+/// Who built a compute tray, which decides where its facts are and how it is flashed.
+struct Builder {
+  struct Match {
+    std::string vendor;  // Globs, compared without regard to case.
+    std::string product;
+  };
+
+  std::string name;
+  std::vector<Match> matches;
+  // IDs of the chassis that hold each of these; empty if the tray has none.
+  std::string serialChassis;
+  std::string slotChassis;
+  std::string leakChassis;
+  std::string auxPowerChassis;
+  std::string rootOfTrustChassis;  // A glob: these must finish copying before a flash.
+  int maxAuxCycles = 2;            // Per bundle, before its flash counts as failed.
+  std::vector<RecipeStage> recipe;
+};
+
+}  // namespace rackform

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/error.hpp"
+
+namespace rackform {
+
+using Labels = std::map<std::string, std::string>;
+
+enum class Role : std::uint8_t { Compute, Switch, PowerShelf, Server };
+
+/// Only an active device is contacted. The others keep their names and addresses.
+enum class Lifecycle : std::uint8_t { Active, Planned, Rma };
+
+/// "compute", "switch", "power-shelf", "server".
+std::string_view nameOf(Role role);
+/// "active", "planned", "rma".
+std::string_view nameOf(Lifecycle lifecycle);
+
+/// Where a management controller listens.
+struct Endpoint {
+  bool tls = true;
+  std::string host;  // Lower case; an IPv6 address is canonical and has no brackets.
+  int port = 443;
+
+  /// "https://10.0.0.1:443", always with the port.
+  std::string origin() const;
+  /// True for 127.0.0.0/8, ::1 and localhost.
+  bool isLoopback() const;
+};
+
+struct Device {
+  std::string name;
+  Role role = Role::Server;
+  Lifecycle lifecycle = Lifecycle::Active;
+  std::string rack;  // Empty for a server.
+  int number = 0;    // Within its group, from 1: r001-c07 is 7.
+  int slot = 0;      // The physical slot; 0 if the rack model gives none.
+  int gpus = 0;
+  Endpoint bmc;
+  Labels labels;  // The declared ones, and `role`, `rack` and `model`.
+  SourcePosition origin;
+
+  /// What one lease covers: the rack, or the device itself outside a rack.
+  const std::string& scope() const { return rack.empty() ? name : rack; }
+};
+
+struct Rack {
+  std::string name;
+  std::string model;
+  Lifecycle lifecycle = Lifecycle::Active;
+};
+
+class Inventory {
+ public:
+  Inventory() = default;
+  Inventory(std::vector<Rack> racks, std::vector<Device> devices);
+
+  /// Both in natural order of name.
+  const std::vector<Rack>& racks() const { return racks_; }
+  const std::vector<Device>& devices() const { return devices_; }
+
+  const Device* find(std::string_view name) const;
+  /// Throws an Error that offers the nearest name.
+  const Device& at(std::string_view name) const;
+
+  /// The devices, of any lifecycle and in order, that `targets` match (all, if there are none) and
+  /// `excludes` do not. A selector is a comma-separated list of device names, rack names, ranges
+  /// and globs, which add up, and of `label=value` terms, which must all hold.
+  /// Throws Error if a selector is empty, if any term of one matches nothing, or if none is left.
+  std::vector<const Device*> select(const std::vector<std::string>& targets,
+                                    const std::vector<std::string>& excludes) const;
+
+ private:
+  std::vector<Rack> racks_;
+  std::vector<Device> devices_;
+};
+
+}  // namespace rackform

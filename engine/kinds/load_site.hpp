@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/contract/site.hpp"
+
+namespace rackform {
+
+/// Reads, checks and lowers a folder or one file, with the built-in catalog beneath it.
+/// Resolves no secret and reads no bundle. Throws InvalidInput with every mistake found.
+Site loadSite(const std::filesystem::path& path);
+
+}  // namespace rackform

@@ -1,0 +1,96 @@
+#pragma once
+
+// The simulated site: the devices' side of each protocol, served over loopback by a process of its
+// own. One folder holds a simulator's description, clock, device state and record.
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/clock.hpp"
+
+namespace rackform::sim {
+
+/// A factory-fresh device takes this password, and then demands a new one.
+inline constexpr const char* kFactoryPassword = "0penBmc";
+
+enum class Hardware : std::uint8_t { Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server };
+
+struct Address {
+  std::string host;  // On loopback.
+  int port = 0;
+  bool tls = true;
+};
+
+struct DeviceDescription {
+  std::string name;
+  Hardware hardware = Hardware::Server;
+  std::string rack;
+  int trayIndex = 0;  // From 0.
+  int slot = 0;
+  std::string username = "root";
+  std::optional<Address> address;  // Left out: the simulator picks a free one.
+  /// Attributes that its BIOS has besides the usual ones, each with a sample value that gives its
+  /// type. The factory value differs from the sample.
+  std::map<std::string, std::string> extraBios;
+};
+
+/// An upload is recognised by its digest. Any other fails verification.
+struct BundleDescription {
+  std::string sha256;
+  std::map<std::string, std::string> versions;  // Inventory ID (a glob) -> version.
+};
+
+struct Fault {
+  std::string name;
+  std::string device;
+};
+
+struct Description {
+  std::vector<DeviceDescription> devices;
+  std::vector<BundleDescription> bundles;
+  std::vector<Fault> faults;
+};
+
+struct FaultKind {
+  std::string name;
+  std::string effect;  // One line, for help and for errors.
+};
+
+const std::vector<FaultKind>& faultKinds();
+
+using Addresses = std::map<std::string, Address>;  // By device name.
+
+/// Keeps a simulator running. It stops when the last process that holds one has let go or died.
+class Attachment {
+ public:
+  Attachment() = default;
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  virtual ~Attachment() = default;
+
+  virtual const Addresses& addresses() const = 0;
+  /// The clock that the devices live by.
+  virtual Clock& clock() = 0;
+};
+
+/// Joins the simulator of `directory`, or starts it by running `command`, which must end up in
+/// serveAttached(directory). Time is virtual unless a `rate` is given. Throws Error if one is
+/// running with another description.
+std::unique_ptr<Attachment> attach(const std::filesystem::path& directory,
+                                   const Description& description, std::optional<double> rate,
+                                   const std::vector<std::string>& command);
+
+/// The body of the process that attach() starts.
+void serveAttached(const std::filesystem::path& directory);
+
+/// Serves in this process until SIGINT or SIGTERM; `listening` is called once all devices listen.
+void serve(const std::filesystem::path& directory, const Description& description, double rate,
+           const std::function<void(const Addresses&)>& listening);
+
+}  // namespace rackform::sim

@@ -1,0 +1,25 @@
+find_package(doctest REQUIRED)
+
+add_library(unit_main STATIC unit/main.cpp)
+target_link_libraries(unit_main PUBLIC doctest::doctest)
+target_compile_definitions(unit_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                           RACKFORM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# unit/<folder>/*.cpp becomes the program test_<folder>.
+function(rackform_unit_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
+  if(sources)
+    add_executable(test_${folder} ${sources})
+    target_compile_options(test_${folder} PRIVATE -O0)
+    target_link_libraries(test_${folder} PRIVATE unit_main ${ARGN})
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+endfunction()
+
+rackform_unit_tests(base rackform_base)
+rackform_unit_tests(config rackform_config)
+rackform_unit_tests(kinds rackform_kinds)
+rackform_unit_tests(engine rackform_workflows rackform_state)
+rackform_unit_tests(clients rackform_clients)
+rackform_unit_tests(redfish rackform_redfish rackform_state)
+rackform_unit_tests(sim rackform_sim)
