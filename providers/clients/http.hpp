@@ -35,7 +35,7 @@ struct Part {
 
 struct Request {
   std::string method = "GET";
-  std::string path;  // Starts with '/'; may have a query. Sent as it is.
+  std::string path;  // Starts with '/'; may have a query. Sent as it is, but for a space as %20.
   std::vector<std::pair<std::string, std::string>> headers;
   std::string body;
   std::vector<Part> parts;

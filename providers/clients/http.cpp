@@ -1,0 +1,141 @@
+#include "providers/clients/http.hpp"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <list>
+#include <mutex>
+#include <string_view>
+
+#include "engine/base/text.hpp"
+#include "providers/clients/http_connection.hpp"
+#include "providers/clients/http_exchange.hpp"
+
+namespace rackform::http {
+namespace {
+
+/// Keeps a server's number from overflowing the caller's arithmetic.
+constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::days(365);
+
+bool hasControlCharacter(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+bool isToken(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  });
+}
+
+bool isOrigin(std::string_view origin) {
+  if (!origin.starts_with("https://") && !origin.starts_with("http://")) return false;
+  const std::string_view authority = origin.substr(origin.find('/') + 2);
+  return !authority.empty() && !hasControlCharacter(authority) &&
+         authority.find_first_of("/\\@?# ") == std::string_view::npos;
+}
+
+/// Paths and header values come from devices. None may change the host or add a line.
+void refuseUnsafe(const Peer& peer, const Request& request) {
+  const auto refuse = [](const std::string& why) {
+    throw TransportError(TransportError::Kind::BadRequest, why);
+  };
+  if (!isOrigin(peer.origin)) refuse("the address is not of the form http[s]://HOST[:PORT]");
+  if (!isToken(request.method)) refuse("unsafe method " + printable(request.method, 40));
+  if (!request.path.starts_with('/') || hasControlCharacter(request.path)) {
+    refuse("unsafe path " + printable(request.path, 200));
+  }
+  for (const auto& [name, value] : request.headers) {
+    if (!isToken(name) || hasControlCharacter(value)) {
+      refuse("unsafe header " + printable(name, 40));
+    }
+  }
+  for (const Part& part : request.parts) {
+    if (hasControlCharacter(part.name) || hasControlCharacter(part.contentType)) {
+      refuse("unsafe form part " + printable(part.name, 40));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Response::header(const std::string& lowerCaseName) const {
+  const auto found = headers.find(lowerCaseName);
+  return found == headers.end() ? std::string() : found->second;
+}
+
+std::optional<Duration> Response::retryAfter() const {
+  const std::string text = header("retry-after");
+  if (text.empty()) return std::nullopt;
+  std::int64_t seconds = kLongestRetryAfter.count();  // Stays if the number is out of range.
+  if (text.find_first_not_of("0123456789") == std::string::npos) {
+    std::from_chars(text.data(), text.data() + text.size(), seconds);
+  } else {
+    const std::time_t then = curl_getdate(text.c_str(), nullptr);
+    if (then < 0) return std::nullopt;
+    // A BMC's clock may be years off, so its date is measured against its own.
+    const std::time_t serverNow = curl_getdate(header("date").c_str(), nullptr);
+    seconds = then - (serverNow < 0 ? std::chrono::system_clock::to_time_t(wallTime()) : serverNow);
+  }
+  return std::clamp(std::chrono::seconds(seconds), {}, kLongestRetryAfter);
+}
+
+/// Connections move between lists, so that none is opened or closed under the lock.
+struct Client::Pool {
+  using Connections = std::list<Connection>;
+
+  /// Up to `limit` idle connections to the peer.
+  Connections take(const Peer& peer, std::size_t limit) {
+    Connections taken;
+    const std::scoped_lock lock(mutex);
+    for (auto next = idle.begin(); next != idle.end() && taken.size() < limit;) {
+      const auto candidate = next++;
+      if (candidate->serves(peer)) taken.splice(taken.end(), idle, candidate);
+    }
+    return taken;
+  }
+
+  void giveBack(Connections used) {
+    used.front().markIdle();
+    const std::scoped_lock lock(mutex);
+    idle.splice(idle.begin(), used);
+    if (idle.size() > maxIdle) used.splice(used.end(), idle, std::prev(idle.end()));
+  }
+
+  std::size_t maxIdle = 0;
+  std::mutex mutex;
+  Connections idle;  // The most recently used first.
+};
+
+Client::Client(std::size_t maxIdle) : pool_(std::make_unique<Pool>()) {
+  pool_->maxIdle = maxIdle;
+}
+
+Client::~Client() = default;
+
+Response Client::send(const Peer& peer, const Request& request) {
+  refuseUnsafe(peer, request);
+  Pool::Connections held = pool_->take(peer, 1);
+  // A write that meets a dead connection cannot be tried again, so it takes no doubtful one.
+  if (!held.empty() && request.method != "GET" && !held.front().seemsOpen()) held.clear();
+  if (held.empty()) held.emplace_back(peer);
+  Response response = sendOver(held.front(), peer, request);
+  pool_->giveBack(std::move(held));
+  return response;
+}
+
+void Client::disconnect(const Peer& peer) {
+  pool_->take(peer, pool_->maxIdle);
+}
+
+std::string basicAuthorization(const std::string& username, const std::string& password) {
+  const std::string plain = username + ":" + password;
+  std::string encoded((plain.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                  reinterpret_cast<const unsigned char*>(plain.data()),
+                  static_cast<int>(plain.size()));
+  return "Basic " + encoded;
+}
+
+}  // namespace rackform::http
