@@ -1,5 +1,9 @@
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED COMPONENTS json filesystem)
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.86) # Boost.Process is no longer headers alone.
+  find_package(Boost REQUIRED COMPONENTS process)
+  link_libraries(Boost::process)
+endif()
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.80 REQUIRED)
 find_package(fmt REQUIRED)

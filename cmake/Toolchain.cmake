@@ -13,12 +13,27 @@ set(RACKFORM_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 # Designated initializers leave out the members that keep their defaults.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12's optimizer sees overlapping copies in ordinary string concatenation.
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13 AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    add_compile_options(-Wno-restrict)
+  endif()
+  # It takes the sources of a unity build for headers.
+  if(CMAKE_UNITY_BUILD)
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
+endif()
+# A unity build names its sources by absolute path, which would tie cached objects to one checkout.
+if(CMAKE_UNITY_BUILD)
+  add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+endif()
 if(RACKFORM_WERROR)
   add_compile_options(-Werror)
 endif()
 if(RACKFORM_SANITIZE)
   add_compile_options(-fsanitize=${RACKFORM_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${RACKFORM_SANITIZE})
 endif()
 
