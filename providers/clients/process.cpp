@@ -8,11 +8,19 @@
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <csignal>
+#include <cstdlib>
+
+// g++ 12's optimizer sees an overflow where the launcher assigns three numbers to a vector.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
 #include <boost/process/v2/process.hpp>
 #include <boost/process/v2/start_dir.hpp>
 #include <boost/process/v2/stdio.hpp>
-#include <csignal>
-#include <cstdlib>
+#pragma GCC diagnostic pop
 
 #include "engine/base/error.hpp"
 #include "engine/base/files.hpp"
