@@ -6,8 +6,15 @@
 
 namespace rackform {
 
+namespace config {
+class SiteFiles;
+}
+
 /// Reads, checks and lowers a folder or one file, with the built-in catalog beneath it.
 /// Resolves no secret and reads no bundle. Throws InvalidInput with every mistake found.
 Site loadSite(const std::filesystem::path& path);
+
+/// The same, for files that are kept anywhere.
+Site loadSite(const config::SiteFiles& files);
 
 }  // namespace rackform

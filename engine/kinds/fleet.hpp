@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/contract/site.hpp"
+#include "engine/kinds/profile.hpp"
+#include "engine/kinds/settings.hpp"
+
+namespace rackform::kinds {
+
+struct Address {
+  Endpoint endpoint;
+  const Node* source = nullptr;  // Null if the address is missing or wrong, which was reported.
+};
+
+/// Collects the racks and devices of all documents, and keeps what must hold across them: unique
+/// names and addresses, a password for each device, and the limits on size.
+class Fleet {
+ public:
+  Fleet(config::Diagnostics& errors, config::Diagnostics& warnings)
+      : errors_(errors), warnings_(warnings) {}
+
+  // After a mistake these three give nothing.
+  std::vector<std::string> expand(const std::string& pattern, const Node& source);
+  /// The safe names that a `metadata.name` stands for.
+  std::vector<std::string> expandNames(const Node& name);
+  /// The `count` addresses of a `bmc`, or any number if that is 0. `rack` is empty for a server.
+  /// `holder` completes "1 address, but ...".
+  std::vector<Address> expandAddresses(const Node& bmc, const std::string& rack, std::size_t count,
+                                       const std::string& holder);
+
+  /// Says whether so many more devices fit, before any is made.
+  bool hasRoomFor(std::size_t devices, const Node& name);
+  /// True once a limit has been passed; nothing more is added.
+  bool full() const { return full_; }
+
+  /// False if the name is taken.
+  bool addRack(Rack rack, const Node& name);
+  /// Completes the device from its address and profile. `model` is null for a server.
+  void addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
+                 const Node& name, const Node* model);
+
+  /// `siteName` is where a missing default is reported.
+  void checkPasswords(const Node& siteName);
+  bool empty() const { return devices_.empty(); }
+
+  /// Moves the inventory and the machines into the site, and returns where they came from.
+  DeviceSources moveInto(Site& site);
+
+ private:
+  bool checkLimit(std::size_t count, std::size_t limit, const char* what, const Node& source);
+  bool claimName(const std::string& name, const Node& source);
+  void claimAddress(const std::string& device, const Address& address);
+  bool appendAddresses(const Node& pattern, const std::string& rack, std::vector<Address>& found);
+
+  config::Diagnostics& errors_;
+  config::Diagnostics& warnings_;
+  std::vector<Rack> racks_;
+  std::vector<Device> devices_;
+  DeviceSources sources_;
+  std::unordered_map<std::string, const Node*> names_;
+  std::unordered_map<std::string, std::string> deviceByAddress_;
+  std::set<const Node*> badAddresses_;  // Not worth expanding for the next rack.
+  std::size_t expandedNames_ = 0;
+  std::size_t settings_ = 0;
+  bool full_ = false;
+};
+
+}  // namespace rackform::kinds

@@ -1,0 +1,20 @@
+#pragma once
+
+// Reads the parts of documents that hold device settings. Each value is checked here, where it is
+// written, so a mistake is found even if every device overrides it.
+
+#include "engine/kinds/fields.hpp"
+#include "engine/kinds/lowering.hpp"
+
+namespace rackform::kinds {
+
+/// Whichever of labels, lifecycle, bmc, bmcAccess and the compute fields `map` has.
+Fields readLayer(const Node& map, Lowering& lowering);
+
+/// A `bmcAccess`, or the Site's `bmc`.
+Fields readAccessLayer(const Node& access, Lowering& lowering);
+
+/// The Site's defaults under a Rack's or Server's labels and spec.
+Fields readDocumentLayers(const Document& document, Lowering& lowering);
+
+}  // namespace rackform::kinds

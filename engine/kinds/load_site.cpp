@@ -1,0 +1,90 @@
+#include "engine/kinds/load_site.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/kinds/lowering.hpp"
+
+namespace rackform {
+namespace kinds {
+namespace {
+
+struct Kind {
+  std::string_view name;
+  void (*lower)(const Document&, Lowering&);
+  bool checksOwnNames = false;
+};
+
+/// In order of dependency.
+constexpr std::array kKinds{
+    Kind{"Builder", lowerBuilder},
+    Kind{"RackModel", lowerRackModel},
+    Kind{"FirmwareBaseline", lowerFirmwareBaseline},
+    Kind{"Policy", lowerPolicy},
+    Kind{"Site", lowerSiteDefaults, true},
+    Kind{"Rack", lowerRack, true},
+    Kind{"Server", lowerServer, true},
+};
+
+/// Built-in documents come first, so one of the site's with the same name replaces it.
+void lowerKind(const Kind& kind, Lowering& lowering) {
+  std::map<std::string, const Node*> names;
+  for (const auto& document : lowering.documents.documents) {
+    if (document.kind() != kind.name) continue;
+    const Node& name = document.name();
+    if (!kind.checksOwnNames && !document.builtIn && name.isScalar()) {
+      if (const auto [first, fresh] = names.emplace(name.text, &name); !fresh) {
+        lowering.errors.add(name, "the name " + config::inQuotes(name.text) +
+                                      " is used twice; it is also at " +
+                                      first->second->place.position().text());
+      }
+    }
+    kind.lower(document, lowering);
+  }
+}
+
+void checkWholeSite(Lowering& lowering) {
+  const auto& documents = lowering.documents.documents;
+  const auto first = std::ranges::find(documents, false, &Document::builtIn);
+  auto& errors = lowering.errors;
+  if (first == documents.end()) {
+    if (errors.empty()) {
+      errors.add({lowering.files.name()}, "the site is empty: it has no YAML documents");
+    }
+  } else if (lowering.siteDocument == nullptr) {
+    if (!lowering.documents.mightDeclare("Site")) {
+      errors.add(*first->root, "the site has no document of kind Site; it needs exactly one");
+    }
+  } else {
+    const Node& name = lowering.siteDocument->name();
+    lowering.fleet.checkPasswords(name);
+    if (errors.empty() && lowering.fleet.empty()) {
+      errors.add(name, "the site has no devices; add a Server, or a Rack with a group of trays");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace kinds
+
+Site loadSite(const config::SiteFiles& files) {
+  config::Diagnostics errors;
+  auto documents = config::readDocuments(files, errors);
+  kinds::Lowering lowering{files, documents, errors};
+  for (const auto& kind : kinds::kKinds) kinds::lowerKind(kind, lowering);
+  kinds::checkWholeSite(lowering);
+  if (!errors.empty()) throw InvalidInput(errors.list());
+
+  Site site = std::move(lowering.site);
+  site.directory = files.directory();
+  site.warnings = lowering.warnings.list();
+  auto sources = lowering.fleet.moveInto(site);
+  site.settingsOf = kinds::settingsLookup(site, std::move(documents.documents), std::move(sources));
+  return site;
+}
+
+Site loadSite(const std::filesystem::path& path) {
+  return loadSite(config::DiskFiles(path));
+}
+
+}  // namespace rackform

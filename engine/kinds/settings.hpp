@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/config/documents.hpp"
+#include "engine/contract/site.hpp"
+#include "engine/kinds/profile.hpp"
+
+namespace rackform::kinds {
+
+struct DeviceSource {
+  std::shared_ptr<const Profile> profile;
+  const Node* name = nullptr;
+  const Node* model = nullptr;  // Null for a server.
+  const Node* address = nullptr;
+  Endpoint endpoint;
+};
+
+using DeviceSources = std::unordered_map<std::string, DeviceSource>;
+
+/// Makes Site::settingsOf. It keeps the documents that `sources` point into, and outlives `site`.
+std::function<std::vector<Setting>(const std::string&)> settingsLookup(
+    const Site& site, std::vector<config::Document> documents, DeviceSources sources);
+
+}  // namespace rackform::kinds

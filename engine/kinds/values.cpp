@@ -1,0 +1,85 @@
+#include "engine/kinds/values.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "engine/base/text.hpp"
+
+namespace rackform::kinds {
+namespace {
+
+/// Removes the decimal number that starts `text`.
+double takeNumber(std::string_view& text) {
+  double number = 0;
+  const auto parsed =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+  text.remove_prefix(static_cast<std::size_t>(parsed.ptr - text.data()));
+  return number;
+}
+
+}  // namespace
+
+std::string textOf(const Node& node, const std::string& fallback) {
+  return node.isScalar() ? node.text : fallback;
+}
+
+std::vector<std::string> textsOf(const Node& list) {
+  std::vector<std::string> texts;
+  for (const auto& item : list.items) {
+    if (item->isScalar()) texts.push_back(item->text);
+  }
+  return texts;
+}
+
+std::optional<int> integerOf(const Node& node) {
+  if (!node.isScalar()) return std::nullopt;
+  return std::stoi(node.text);
+}
+
+bool isTrue(const Node& node) {
+  return lowercase(textOf(node)) == "true";
+}
+
+std::optional<Duration> durationOf(const Node& node) {
+  if (!node.isScalar()) return std::nullopt;
+  static const std::map<std::string_view, double> millisecondsIn{
+      {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}, {"d", 86400e3}};
+  double total = 0;
+  for (std::string_view rest = node.text; !rest.empty();) {
+    const double count = takeNumber(rest);
+    const auto unit = rest.substr(0, rest.find_first_of("0123456789"));
+    total += count * millisecondsIn.at(unit);
+    rest.remove_prefix(unit.size());
+  }
+  return Duration(std::llround(total));
+}
+
+std::optional<std::int64_t> bytesPerSecondOf(const Node& node) {
+  if (!node.isScalar()) return std::nullopt;
+  std::string_view rest = node.text;
+  double rate = takeNumber(rest);
+  const auto unit = lowercase(trimmed(rest));
+  if (const auto prefix = std::string_view("kmg").find(unit[0]); prefix != std::string::npos) {
+    rate *= std::pow(unit[1] == 'i' ? 1024 : 1000, prefix + 1);
+  }
+  return std::llround(unit.ends_with("bit/s") ? rate / 8 : rate);
+}
+
+std::optional<SecretRef> secretOf(const Node& node) {
+  if (!node.isMap()) return std::nullopt;
+  SecretRef secret{.key = textOf(node["key"]),
+                   .command = textsOf(node["exec"]),
+                   .directory = node.place.file->location.parent_path(),
+                   .origin = node.place.position()};
+  using enum SecretRef::Source;
+  for (const auto& [key, source] :
+       {std::pair{"env", Env}, {"file", File}, {"sops", Sops}, {"exec", Exec}}) {
+    if (node[key].isAbsent()) continue;
+    secret.source = source;
+    secret.name = textOf(node[key]);
+  }
+  return secret;
+}
+
+}  // namespace rackform::kinds

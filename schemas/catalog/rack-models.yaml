@@ -1,0 +1,31 @@
+# Slots are numbered as the cable cartridge reports them. Real trays have shown slots 1, 24, 25
+# and 27; the others are inferred from those.
+apiVersion: rackform/v1
+kind: RackModel
+metadata: {name: gb200-nvl72}
+spec:
+  compute:
+    count: 18
+    slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
+    gpusPerTray: 4
+    builder: nvidia-gb200
+  switches:
+    count: 9
+    slots: [9, 10, 11, 12, 13, 14, 15, 16, 17]
+  powerShelves:
+    count: 8
+---
+apiVersion: rackform/v1
+kind: RackModel
+metadata: {name: gb300-nvl72}
+spec:
+  compute:
+    count: 18
+    slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
+    gpusPerTray: 4
+    builder: supermicro-gb300
+  switches:
+    count: 9
+    slots: [9, 10, 11, 12, 13, 14, 15, 16, 17]
+  powerShelves:
+    count: 8
