@@ -152,6 +152,11 @@ class TokenScanner {
         fail(start, "inside [ ] or { }, a value that holds [ or { needs quotes");
       }
     }
+    // Text pasted from a web page has these. They look like spaces, and YAML takes them for text.
+    const auto noBreak = std::string_view(text_).substr(start, at_ - start).find("\xC2\xA0");
+    if (noBreak != std::string_view::npos) {
+      fail(start + noBreak, "this is a no-break space; type a plain one, or quote the value");
+    }
     if (!inBrackets()) continues_ = Continues::PlainScalar;
   }
 
