@@ -16,12 +16,12 @@ SCHEMAS = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas"
 SAMPLES = sorted([*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("schemas/catalog/*.yaml")])
 
 # What engine/config/schema.cpp acts on, or may safely ignore.
-KEYWORDS = set(
-    """$ref $schema additionalProperties allOf anyOf const default definitions dependencies
+KEYWORDS = """
+    $ref $schema additionalProperties allOf anyOf const default definitions dependencies
     description enum errorMessage format items maxLength maxProperties maximum minItems minLength
     minProperties minimum not oneOf pattern patternProperties properties propertyNames required
-    title type uniqueItems writeOnly""".split()
-)
+    title type uniqueItems writeOnly
+"""
 
 
 def read_yaml(text: str) -> list[Any]:
@@ -65,7 +65,7 @@ def test_schema_is_draft_07(name: str) -> None:
 @pytest.mark.parametrize("name", sorted(set(SCHEMAS) - {"rackform.json"}))
 def test_schema_is_described_and_uses_only_what_the_loader_checks(name: str) -> None:
     for schema in subschemas(SCHEMAS[name]):
-        assert set(schema) <= KEYWORDS
+        assert set(schema) <= set(KEYWORDS.split())
         for key, field in schema.get("properties", {}).items():
             assert "description" in field or "$ref" in field, key
 

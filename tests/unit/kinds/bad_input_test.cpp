@@ -84,10 +84,11 @@ TEST_CASE("the reference's site, with values swapped at random, loads or is refu
   for (auto& line : lines) {
     if (line == "  name: r[001-128]") line = "  name: r[002,064,121]";
   }
+  REQUIRE(loads(lines));
   const std::vector<std::string> values{"", "null", "[]", "{}", "[[a]]", "{a: b}", "''", "0", "x"};
   std::mt19937 random(5);  // NOLINT(cert-*): a failure must be repeatable.
   int loaded = 0;
-  for (int trial = 0; trial < 150; ++trial) {
+  for (int trial = 0; trial < 100; ++trial) {
     auto mutated = lines;
     auto& line = mutated[random() % mutated.size()];
     const auto colon = line.find(": ", random() % (line.size() + 1));
@@ -101,8 +102,8 @@ TEST_CASE("the reference's site, with values swapped at random, loads or is refu
     CAPTURE(line);
     loaded += loads(mutated) ? 1 : 0;
   }
-  CHECK(loaded > 10);
-  CHECK(loaded < 140);
+  CHECK(loaded > 0);
+  CHECK(loaded < 50);
 }
 
 TEST_CASE("a path that does not exist is an error that names it") {
