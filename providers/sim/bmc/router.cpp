@@ -1,0 +1,64 @@
+#include "providers/sim/bmc/router.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/text.hpp"
+#include "providers/sim/seeded.hpp"
+
+namespace rackform::sim {
+namespace {
+
+struct SplitRoute {
+  Route route;
+  std::vector<std::string> segments;
+};
+
+const std::vector<SplitRoute>& allRoutes() {
+  static const auto table = [] {
+    std::vector<SplitRoute> routes;
+    for (const auto& group : {serviceRoutes(), accountRoutes(), systemRoutes(), bootRoutes(),
+                              chassisRoutes(), managerRoutes(), updateRoutes(), taskRoutes()}) {
+      for (const auto& route : group) routes.push_back({route, split(route.pattern, '/')});
+    }
+    return routes;
+  }();
+  return table;
+}
+
+}  // namespace
+
+std::optional<std::string> pathOf(std::string_view uri) {
+  if (uri.ends_with('/')) uri.remove_suffix(1);
+  constexpr std::string_view kRoot = "/redfish/v1/";
+  if (uri == kRoot.substr(0, kRoot.size() - 1)) return "";
+  if (!uri.starts_with(kRoot)) return std::nullopt;
+  return std::string(uri.substr(kRoot.size()));
+}
+
+Reply dispatch(Call call, std::string_view method) {
+  const auto segments = split(call.path, '/');
+  requireFound(call, call.machine.hmcUp() || std::ranges::none_of(segments, onHmc));
+  const auto fits = [](const std::string& pattern, const std::string& segment) {
+    return pattern == segment || (pattern == "*" && !segment.empty());
+  };
+  bool exists = false;
+  for (const auto& [route, pattern] : allRoutes()) {
+    if (!std::ranges::equal(pattern, segments, fits)) continue;
+    exists = true;
+    if (route.method != method) continue;
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+      if (pattern[at] == "*") call.ids.push_back(segments[at]);
+    }
+    return route.handler(call);
+  }
+  requireFound(call, exists);
+  throw refusal(405, "OperationNotAllowed", fmt::format("{} is not allowed here.", method));
+}
+
+std::string entityTag(const json::object& body) {
+  return fmt::format("\"{:08X}\"", seeded(json::serialize(body)) >> 32U);
+}
+
+}  // namespace rackform::sim

@@ -1,0 +1,92 @@
+#pragma once
+
+// What a device keeps from one simulator to the next.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/clock.hpp"
+#include "engine/base/json.hpp"
+
+namespace rackform::sim {
+
+using Versions = std::map<std::string, std::string>;  // By inventory ID.
+
+struct Account {
+  std::string id;
+  std::string name;
+  std::string passwordDigest;
+  std::string role = "Administrator";
+  bool enabled = true;
+  bool mustChangePassword = false;
+  std::vector<Time> failures;  // Within the lockout window.
+  int failuresInARow = 0;
+  Time lockedUntil;
+};
+
+enum class FlashOutcome : std::uint8_t {
+  Staged,
+  Critical,  // Completed, with TaskStatus Critical.
+  ApplyFailed,
+  TransferFailed,  // Cut short, or the component was off or busy.
+  Unverified,
+};
+
+/// A flash and its task. The outcome is decided at the start and shown at the end.
+struct Flash {
+  std::string taskId;
+  std::string pushUri;
+  Time start;
+  Time end;
+  FlashOutcome outcome = FlashOutcome::Staged;
+  Versions writes;
+  std::map<std::string, std::string> skipped;  // Inventory ID -> why.
+  std::optional<Time> taskLostAt;
+  bool ended = false;
+  bool monitorAnswered = false;
+};
+
+struct HostState {
+  bool on = false;
+  Time bootStart;
+  std::optional<Time> bootsAt;
+  std::optional<Time> shutsDownAt;
+  std::optional<Time> readsSettingsAt;
+  json::object bios;  // Only what has been set since the factory.
+  json::object pendingBios;
+  bool biosResetPending = false;
+  std::vector<std::string> bootOrder;  // Empty for the factory's.
+  std::vector<std::string> pendingBootOrder;
+  std::string overrideTarget = "None";
+  std::string overrideEnabled = "Disabled";
+};
+
+struct DeviceState {
+  std::string product;  // Other hardware under the same name starts afresh.
+  std::vector<Account> accounts;
+  bool ntpEnabled = true;
+  std::vector<std::string> ntpServers;
+  HostState host;
+
+  Time bmcStart;  // In the future while it restarts, as is the HMC's.
+  Time hmcStart;
+  bool bricked = false;
+
+  Versions activated;  // Only what has been flashed since the factory.
+  Versions staged;
+  bool stagedMissedACycle = false;
+  Time backgroundCopyEnd;
+  std::vector<Flash> flashes;  // Since the last restart, oldest first.
+  int nextTask = 0;
+  int nextHmcTask = 0;
+};
+
+/// Empty if there is no such file. Throws Error if it is damaged or of another format.
+std::optional<DeviceState> loadState(const std::filesystem::path& file);
+void saveState(const std::filesystem::path& file, const DeviceState& state);
+
+}  // namespace rackform::sim

@@ -1,0 +1,122 @@
+#include "providers/sim/bmc/uefi.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "providers/sim/seeded.hpp"
+
+namespace rackform::sim {
+namespace {
+
+/// `perPort` is repeated for each PCIe controller of each socket, which makes up most of a BIOS.
+json::object graceBios(json::object attributes, json::object perPort) {
+  attributes.insert({{"ActiveCores", 144},
+                     {"DisableChannelSparing", false},
+                     {"EGMHypervisorReservedMemory", 0},
+                     {"EInj", true},
+                     {"EnableAcpiTimer", "Disabled"},
+                     {"ModsSpEnable", true},
+                     {"SerialPortConfiguration", "ConsoleEnabledSbsa"},
+                     {"UPHYSpreadSpectrum", true}});
+  perPort.insert({{"AdvertiseACS", true},
+                  {"DisableDLFE", false},
+                  {"DisableDPCatRP", true},
+                  {"DisableL23AtWarmReset", false},
+                  {"EnableECRC", false},
+                  {"Ext10BitTagReq", false},
+                  {"MaskCompleterAbort", false},
+                  {"MaxPCIespeed", "GEN5"},
+                  {"MaxPCIewidth", "x16"},
+                  {"MaxPayloadSize", "Auto"},
+                  {"SupportsClkReq", false},
+                  {"SupportsPRSNT", false}});
+  for (int partition = 40; partition <= 44; ++partition) {
+    attributes[fmt::format("MpamPartId{}CporWayMask", partition)] = 4095;
+    attributes[fmt::format("MpamPartId{}MaxBw", partition)] = 100;
+    attributes[fmt::format("MpamPartId{}MinBw", partition)] = 100;
+  }
+  for (const int socket : {0, 1}) {
+    for (int port = 0; port < 10; ++port) {
+      const std::string prefix = fmt::format("Socket{}Pcie{}", socket, port);
+      attributes[prefix + "SlotNum"] = 16 * socket + port;
+      for (const auto& entry : perPort) attributes[prefix + entry.key_c_str()] = entry.value();
+    }
+  }
+  return attributes;
+}
+
+const json::object& usualBios(Hardware hardware) {
+  static const json::object gb200 = graceBios({{"AssetTagProtection", "Disabled"},
+                                               {"EGM", false},
+                                               {"EmbeddedUefiShell", "Enabled"},
+                                               {"EnableUefiQuickBoot", "Disabled"},
+                                               {"MemoryTestIterations", 0},
+                                               {"MemoryTestLevel", "Ignore"},
+                                               {"NewDevicePosition", "Top"},
+                                               {"ProductAssetTag", ""},
+                                               {"RedfishHostInterface", "Enabled"},
+                                               {"TPM", "Enabled"},
+                                               {"UartBaudRate", "115200"}},
+                                              {{"DisableOptionROM", true},
+                                               {"EnableASPML1", true},
+                                               {"MaskUnsupportedRequest", false},
+                                               {"OsNativeAER", false}});
+  static const json::object gb300 = graceBios(
+      {{"Above4GDecoding", "Enabled"},
+       {"BusMasterEnable", "Disabled"},
+       {"EGM", true},
+       {"SR_IOVSupport", "Disabled"}},
+      {{"AdvertiseASPML1", true}, {"MaskUnsupportedRequest", true}, {"OsNativeAER", true}});
+  static const json::object server{{"BootMode", "Uefi"},         {"EmbeddedSata", "Raid"},
+                                   {"ProcCoreDisable", 0},       {"ProcHyperthreading", "Enabled"},
+                                   {"ProcTurboMode", "Enabled"}, {"PowerProfile", "MaxPerf"}};
+  if (hardware == Hardware::Gb200Tray) return gb200;
+  return hardware == Hardware::Gb300Tray ? gb300 : server;
+}
+
+json::value otherOfSameType(const std::string& sample) {
+  if (sample == "true" || sample == "false") return sample == "false";
+  std::int64_t number = 0;
+  std::from_chars(sample.data(), sample.data() + sample.size(), number);
+  if (std::to_string(number) == sample) return number == 0 ? 1 : 0;
+  if (sample == "Enabled") return "Disabled";
+  if (sample == "Disabled") return "Enabled";
+  return sample == "Auto" ? "Manual" : "Auto";
+}
+
+}  // namespace
+
+json::object factoryBios(const DeviceDescription& device) {
+  json::object attributes = usualBios(device.hardware);
+  for (const auto& [name, sample] : device.extraBios) {
+    attributes.emplace(name, otherOfSameType(sample));
+  }
+  return attributes;
+}
+
+std::vector<BootOption> bootOptions(const DeviceDescription& device) {
+  std::vector<BootOption> options;
+  const auto add = [&](std::string name, std::string path) {
+    options.push_back(
+        {fmt::format("Boot{:04X}", options.size() + 1), std::move(name), std::move(path)});
+  };
+  const auto disk = seeded(device.name, "disk") >> 32U;
+  add("ubuntu", fmt::format("HD(1,GPT,{:08X}-0000-4000-8000-000000000001,0x800,0x100000)/"
+                            "\\EFI\\ubuntu\\shimaa64.efi",
+                            disk));
+  add(fmt::format("UEFI NVMe SSD {:08X} 1", disk),
+      "PciRoot(0x15)/Pci(0x0,0x0)/NVMe(0x1,00-00-00-00-00-00-00-00)");
+  for (const int port : {0, 1}) {
+    const auto mac = fmt::format("02{:08X}{:02X}", seeded(device.name, "mac") >> 32U, port);
+    const auto path = fmt::format("PciRoot(0x16)/Pci(0x0,0x{})/MAC({},0x1)", port, mac);
+    add(fmt::format("UEFI PXEv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)");
+    add(fmt::format("UEFI PXEv6 (MAC:{})", mac), path + "/IPv6(::)");
+    add(fmt::format("UEFI HTTPv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)/Uri()");
+    add(fmt::format("UEFI HTTPv6 (MAC:{})", mac), path + "/IPv6(::)/Uri()");
+  }
+  add("UEFI Shell", "VenMedia(5023B95C-DB26-429B-A648-BD47664C8012)");
+  return options;
+}
+
+}  // namespace rackform::sim

@@ -1,0 +1,121 @@
+// The firmware inventory, and the two ways to push a bundle.
+
+#include <algorithm>
+
+#include "providers/sim/bmc/call.hpp"
+#include "providers/sim/bmc/flash.hpp"
+#include "providers/sim/bmc/tasks.hpp"
+
+namespace rackform::sim {
+namespace {
+
+Reply getUpdateService(const Call& call) {
+  return resource(call, "UpdateService.v1_11_0",
+                  {{"ServiceEnabled", true},
+                   {"FirmwareInventory", linkTo("UpdateService/FirmwareInventory")},
+                   {"HttpPushUri", uriOf("UpdateService/update")},
+                   {"HttpPushUriOptions", {{"HttpPushUriApplyTime", {{"ApplyTime", "Immediate"}}}}},
+                   {"MaxImageSizeBytes", kMaxImageBytes},
+                   {"MultipartHttpPushUri", uriOf("UpdateService/update-multipart")},
+                   {"MultipartHttpPushUri@Redfish.OperationApplyTimeSupport",
+                    {{"SupportedValues", jsonArray({"Immediate"})}}},
+                   {"Actions", json::object()},
+                   {"Status", healthStatus()}});
+}
+
+Reply listFirmware(const Call& call) {
+  std::vector<std::string> ids;
+  for (const auto& component : call.machine.profile().firmware) ids.push_back(component.id);
+  return collection(call, "SoftwareInventory", ids);
+}
+
+Reply getFirmware(const Call& call) {
+  const Profile& profile = call.machine.profile();
+  const auto component = std::ranges::find(profile.firmware, call.ids[0], &Component::id);
+  requireFound(call, component != profile.firmware.end());
+  Reply image = resource(call, "SoftwareInventory.v1_4_0",
+                         {{"Name", "Software Inventory"},
+                          {"Description", component->id + " image"},
+                          {"Manufacturer", onHmc(component->id) ? "NVIDIA" : profile.vendor},
+                          {"Version", call.machine.version(*component)},
+                          {"Updateable", true},
+                          {"WriteProtected", false},
+                          {"Status", healthStatus()}});
+  if (!component->softwareId.empty()) image.body["SoftwareId"] = component->softwareId;
+  return image;
+}
+
+/// No target means everything that the BMC flashes itself.
+std::vector<const Component*> targetedComponents(const Machine& machine,
+                                                 const std::vector<std::string>& targets) {
+  const auto covers = [](const std::string& target, const Component& component) {
+    return target == uriOf("UpdateService/FirmwareInventory/" + component.id) ||
+           (target == uriOf("Chassis/HGX_Chassis_0") && onHmc(component.id));
+  };
+  std::vector<const Component*> chosen;
+  for (const auto& component : machine.profile().firmware) {
+    if (targets.empty() && !onHmc(component.id)) chosen.push_back(&component);
+  }
+  for (const auto& target : targets) {
+    const auto before = chosen.size();
+    for (const auto& component : machine.profile().firmware) {
+      if (covers(target, component)) chosen.push_back(&component);
+    }
+    if (chosen.size() == before || onHmc(chosen.front()->id) != onHmc(chosen.back()->id) ||
+        (onHmc(chosen.back()->id) && !machine.hmcUp())) {
+      throw badProperty("Targets", "PropertyValueFormatError", target);
+    }
+  }
+  return chosen;
+}
+
+Reply acceptUpload(const Call& call, const Part& file, JsonView parameters) {
+  if (!file.contentType.starts_with("application/octet-stream")) {
+    throw refusal(415, "HeaderInvalid", "The image must be application/octet-stream.");
+  }
+  if (file.size > kMaxImageBytes) throw refusal(413, "PayloadTooLarge", "The image is too large.");
+  allowOnly(parameters, {"Targets", "ForceUpdate", "@Redfish.OperationApplyTime", "Oem"});
+  choiceIn(parameters, "@Redfish.OperationApplyTime", {"Immediate"});
+  const auto targets = textsIn(parameters, "Targets").value_or(std::vector<std::string>());
+  const Upload upload{.pushUri = uriOf(call.path),
+                      .sha256 = file.sha256,
+                      .targets = targetedComponents(call.machine, targets),
+                      .force = flagIn(parameters, "ForceUpdate").value_or(false)};
+  if (call.machine.flashing()) {
+    throw refusal(400, "Update.1.0.UpdateInProgress", "Another update is running.");
+  }
+  return taskAccepted(startFlash(call.machine, upload));
+}
+
+Reply pushMultipart(const Call& call) {
+  const auto& parts = call.request.parts;
+  const auto file = std::ranges::find(parts, "UpdateFile", &Part::name);
+  if (file == parts.end() || file->size == 0) {
+    throw refusal(400, "PropertyMissing", "The part UpdateFile is required.", {"UpdateFile"});
+  }
+  const auto given = std::ranges::find(parts, "UpdateParameters", &Part::name);
+  json::error_code error;
+  const json::value parameters = json::parse(given == parts.end() ? "{}" : given->start, error);
+  if (error) throw refusal(400, "UnrecognizedRequestBody", "UpdateParameters is not JSON.");
+  return acceptUpload(call, *file, parameters);
+}
+
+Reply pushRaw(const Call& call) {
+  const auto& parts = call.request.parts;
+  if (parts.size() != 1 || !parts.front().name.empty()) {
+    throw refusal(415, "HeaderInvalid", "The body must be application/octet-stream.");
+  }
+  return acceptUpload(call, parts.front(), {});
+}
+
+}  // namespace
+
+Routes updateRoutes() {
+  return {{"GET", "UpdateService", getUpdateService},
+          {"GET", "UpdateService/FirmwareInventory", listFirmware},
+          {"GET", "UpdateService/FirmwareInventory/*", getFirmware},
+          {"POST", "UpdateService/update-multipart", pushMultipart},
+          {"POST", "UpdateService/update", pushRaw}};
+}
+
+}  // namespace rackform::sim

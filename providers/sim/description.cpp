@@ -1,0 +1,60 @@
+#include "providers/sim/description.hpp"
+
+#include <fmt/format.h>
+
+#include "providers/sim/faults.hpp"
+#include "providers/sim/stored.hpp"
+
+namespace rackform::sim {
+
+BOOST_DESCRIBE_ENUM(Hardware, Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server)
+BOOST_DESCRIBE_STRUCT(Address, (), (host, port, tls))
+BOOST_DESCRIBE_STRUCT(DeviceDescription, (),
+                      (name, hardware, rack, trayIndex, slot, username, address, extraBios))
+BOOST_DESCRIBE_STRUCT(BundleDescription, (), (sha256, versions))
+BOOST_DESCRIBE_STRUCT(Fault, (), (name, device))
+BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults))
+
+void checkDescription(const Description& description) {
+  std::map<std::string_view, Hardware> hardware;
+  for (const auto& device : description.devices) {
+    if (device.name.empty() || device.name.find('/') != std::string::npos) {
+      throw Error(fmt::format("'{}' cannot name a simulated device", device.name));
+    }
+    if (!hardware.emplace(device.name, device.hardware).second) {
+      throw Error(fmt::format("two simulated devices are named {}", device.name));
+    }
+  }
+  for (const auto& fault : description.faults) {
+    const Trap trap = trapNamed(fault.name);
+    const auto device = hardware.find(fault.device);
+    if (device == hardware.end()) {
+      throw Error(fmt::format("fault {}: no device is named '{}'", fault.name, fault.device));
+    }
+    if (!canShow(device->second, trap)) {
+      throw Error(fmt::format("fault {}: {} has no sensor for it", fault.name, fault.device));
+    }
+  }
+}
+
+std::string descriptionText(const Description& description) {
+  return json::serialize(toStored(description));
+}
+
+Description parseDescription(std::string_view text) {
+  Description description;
+  fromStored(json::parse(text), description);
+  return description;
+}
+
+std::string addressesText(const Addresses& addresses) {
+  return json::serialize(toStored(addresses));
+}
+
+Addresses parseAddresses(std::string_view text) {
+  Addresses addresses;
+  fromStored(json::parse(text), addresses);
+  return addresses;
+}
+
+}  // namespace rackform::sim

@@ -1,0 +1,86 @@
+#include "providers/sim/faults.hpp"
+
+#include <array>
+
+#include "engine/base/error.hpp"
+#include "engine/base/text.hpp"
+
+namespace rackform::sim {
+namespace {
+
+struct TrapEntry {
+  Trap trap;
+  const char* name;
+  const char* effect;
+};
+
+constexpr auto kTrapTable = std::to_array<TrapEntry>({
+    {Trap::Dead, "dead", "drops every connection"},
+    {Trap::Hang, "hang", "takes requests and never answers"},
+    {Trap::Html, "html", "answers everything with 200 and a web page"},
+    {Trap::EndlessPages, "endless-pages", "every page of a collection links to another"},
+    {Trap::HugeBody, "huge-body", "answers with a gigabyte"},
+    {Trap::ForeignLink, "foreign-link", "members of collections link to another host"},
+    {Trap::Paged, "paged", "collections come in pages of 5"},
+    {Trap::BadExpand, "bad-expand", "$expand drops fields such as Version"},
+    {Trap::NoExpand, "no-expand", "does not support $expand"},
+    {Trap::Stray401, "stray-401",
+     "answers 401 to the first correct login, and now and then to a valid token"},
+    {Trap::Busy, "busy", "answers the first try of each write with 503 and Retry-After"},
+    {Trap::NeedsEtag, "needs-etag",
+     "gives weak ETags, and wants the strong form in If-Match on every PATCH"},
+    {Trap::ResetConnections, "reset-connections", "resets a connection that is used a second time"},
+    {Trap::LostReply, "lost-reply", "carries out each distinct write once without replying"},
+    {Trap::WrongPassword, "wrong-password", "the first account has some other password"},
+    {Trap::WrongSlot, "wrong-slot", "the compute tray sits in its neighbour's slot"},
+    {Trap::SwappedTray, "swapped-tray", "has other serial numbers"},
+    {Trap::NewCertificate, "new-certificate", "shows another certificate, with another key"},
+    {Trap::Leak, "leak", "a leak detector of the tray reads Critical"},
+    {Trap::ForeignUpdate, "foreign-update", "someone else's update is running"},
+    {Trap::LostTask, "lost-task", "a flash goes on, but its task vanishes"},
+    {Trap::FlashFails, "flash-fails", "a flash ends in Exception"},
+    {Trap::CriticalTask, "critical-task",
+     "a flash ends Completed with TaskStatus Critical, and stages nothing"},
+    {Trap::SkippedFlash, "skipped-flash", "a flash ends green, having skipped every component"},
+    {Trap::SecondCycle, "second-cycle",
+     "staged firmware activates only on the second aux power cycle"},
+    {Trap::Bricks, "bricks", "never returns from an aux power cycle"},
+    {Trap::BiosWontStick, "bios-wont-stick", "a boot discards pending BIOS values"},
+    {Trap::IgnoresShutdown, "ignores-shutdown", "GracefulShutdown does nothing"},
+    {Trap::BaseboardFirst, "baseboard-first", "lists the HGX baseboard before the host"},
+    {Trap::TasksUnreadable, "tasks-unreadable", "answers 500 for the task collection"},
+    {Trap::Drift, "drift", "starts with factory BIOS values and no NTP servers"},
+    {Trap::PowerConflict, "power-conflict",
+     "answers 409 when asked for the power state that it is in"},
+    {Trap::CopyStuck, "copy-stuck", "the ERoTs' background copy never ends"},
+});
+
+}  // namespace
+
+const std::vector<FaultKind>& faultKinds() {
+  static const auto kinds = [] {
+    std::vector<FaultKind> all;
+    all.reserve(kTrapTable.size());
+    for (const auto& entry : kTrapTable) all.push_back({entry.name, entry.effect});
+    return all;
+  }();
+  return kinds;
+}
+
+Trap trapNamed(const std::string& name) {
+  std::vector<std::string> names;
+  for (const auto& entry : kTrapTable) {
+    if (name == entry.name) return entry.trap;
+    names.emplace_back(entry.name);
+  }
+  throw Error("unknown fault '" + name + "'; the faults are " + joined(names, ", "));
+}
+
+bool canShow(Hardware hardware, Trap trap) {
+  const bool computeTray = hardware == Hardware::Gb200Tray || hardware == Hardware::Gb300Tray;
+  if (trap == Trap::WrongSlot) return computeTray;
+  if (trap == Trap::Leak) return computeTray || hardware == Hardware::SwitchTray;
+  return true;
+}
+
+}  // namespace rackform::sim

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "providers/sim/simulator.hpp"
+
+namespace rackform::sim {
+
+/// What a fault's name stands for. faultKinds() describes each.
+enum class Trap : std::uint8_t {
+  Dead,
+  Hang,
+  Html,
+  EndlessPages,
+  HugeBody,
+  ForeignLink,
+  Paged,
+  BadExpand,
+  NoExpand,
+  Stray401,
+  Busy,
+  NeedsEtag,
+  ResetConnections,
+  LostReply,
+  WrongPassword,
+  WrongSlot,
+  SwappedTray,
+  NewCertificate,
+  Leak,
+  ForeignUpdate,
+  LostTask,
+  FlashFails,
+  CriticalTask,
+  SkippedFlash,
+  SecondCycle,
+  Bricks,
+  BiosWontStick,
+  IgnoresShutdown,
+  BaseboardFirst,
+  TasksUnreadable,
+  Drift,
+  PowerConflict,
+  CopyStuck,
+};
+
+using Traps = std::set<Trap>;
+
+/// Throws an Error that lists the names.
+Trap trapNamed(const std::string& name);
+
+/// False where a client could not see the fault, and so could not be blamed for ignoring it.
+bool canShow(Hardware hardware, Trap trap);
+
+}  // namespace rackform::sim

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace rackform::sim {
+
+/// A number that looks random and is the same for the same words on every run and platform.
+constexpr std::uint64_t seeded(std::string_view subject, std::string_view purpose = {}) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
+  for (const std::string_view word : {subject, purpose}) {
+    for (const char c : word) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    hash = (hash ^ (hash >> 31U)) * 0xbf58476d1ce4e5b9;
+  }
+  return hash ^ (hash >> 29U);
+}
+
+}  // namespace rackform::sim
