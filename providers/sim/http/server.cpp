@@ -15,6 +15,7 @@
 #include <functional>
 #include <limits>
 #include <list>
+#include <tuple>
 
 #include "engine/base/error.hpp"
 #include "engine/base/text.hpp"
@@ -79,7 +80,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void start(asio::ssl::context* tls) {
     error_code ignored;
-    socket_.set_option(Tcp::no_delay(true), ignored);
+    std::ignore = socket_.set_option(Tcp::no_delay(true), ignored);
     if (!endpoint_.acceptsConnections()) return reset();
     if (tls == nullptr) return beginRequest();
     tls_.emplace(socket_, *tls);
@@ -188,7 +189,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Closing with unread input would reset the connection, and the client could lose the reply.
   void closeGently() {
     error_code ignored;
-    socket_.shutdown(Tcp::socket::shutdown_send, ignored);
+    std::ignore = socket_.shutdown(Tcp::socket::shutdown_send, ignored);
     discardInput();
   }
 
@@ -199,8 +200,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void reset() {
     error_code ignored;
-    socket_.set_option(asio::socket_base::linger(true, 0), ignored);
-    socket_.close(ignored);
+    std::ignore = socket_.set_option(asio::socket_base::linger(true, 0), ignored);
+    std::ignore = socket_.close(ignored);
   }
 
   Tcp::socket socket_;
