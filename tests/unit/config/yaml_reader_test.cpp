@@ -13,6 +13,7 @@ namespace {
 
 std::string flowText(const Node& node) {
   std::vector<std::string> parts;
+  parts.reserve(node.items.size() + node.entries.size());
   for (const auto& item : node.items) parts.push_back(flowText(*item));
   for (const auto& [key, value] : node.entries) parts.push_back(key->text + "=" + flowText(*value));
   if (node.isList()) return "[" + joined(parts, " ") + "]";
