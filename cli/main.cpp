@@ -1,1 +1,203 @@
-int main() { return 1; }
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/simulation.hpp"
+#include "cli/views/output.hpp"
+#include "engine/base/error.hpp"
+#include "engine/base/files.hpp"
+#include "engine/base/names.hpp"
+
+namespace rackform::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "rackform " RACKFORM_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Start with:\n  rackform init my-site && rackform apply my-site --sim\n\n"
+        "Exit codes: 0 success; 1 any error; 2 ran well, and found something.");
+    addWritingCommands();
+    addChangingCommands();
+    addWatchingCommands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      rejectUnknownCommand(argc > 1 ? argv[1] : "");
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? kExitSuccess : kExitError;
+    }
+    if (chosen_ == nullptr) {
+      std::cerr << app_.help();
+      return kExitError;
+    }
+    return chosen_(options_);
+  }
+
+ private:
+  using Run = int (*)(const Options&);
+
+  void rejectUnknownCommand(const std::string& word) {
+    std::vector<std::string> names;
+    for (const auto* known : app_.get_subcommands({})) names.push_back(known->get_name());
+    if (word.empty() || word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+    const auto guess = nearest(word, names);
+    throw Error("there is no command '" + word + "'; " +
+                (guess ? "did you mean '" + *guess + "'?" : "see rackform --help"));
+  }
+
+  CLI::App& command(const char* name, const char* group, const char* purpose, const char* example,
+                    Run body, const char* operand = "SITE",
+                    const char* operandHelp = "A folder of YAML files, or one file") {
+    CLI::App* added = app_.add_subcommand(name, purpose)->group(group);
+    added->footer(std::string("Example:\n  rackform ") + name + " " + example);
+    added->callback([this, body] { chosen_ = body; });
+    added->add_option(operand, options_.site, operandHelp)->required();
+    added->add_flag("--json", options_.json, "Print JSON");
+    return *added;
+  }
+
+  void withState(CLI::App& to) {
+    to.add_option("--state", options_.state,
+                  "The state's folder (default: .rackform beside the site)");
+    to.add_flag("--sim", options_.sim, "Use the simulated site, which has a state of its own");
+    withFaults(to);
+  }
+
+  void withFaults(CLI::App& to) {
+    to.add_option("--sim-fault", options_.faults, "Inject a fault; rackform sim --help lists them")
+        ->type_name("FAULT:DEVICE")
+        ->allow_extra_args(false);
+    to.add_option("--time-scale", options_.timeScale, "Divide every wait by N; loopback only")
+        ->type_name("N");
+  }
+
+  void withSelection(CLI::App& to, const char* target = "--target") {
+    to.add_option(target, options_.targets, "Only these: names, racks, ranges, label=value")
+        ->allow_extra_args(false);
+    to.add_option("--exclude", options_.excludes, "Not these")->allow_extra_args(false);
+  }
+
+  void addWritingCommands() {
+    const char* group = "Write a site";
+    command("init", group, "Write a commented site to start from", "my-site", runInit, "DIR",
+            "The folder to write it in");
+    withState(command("validate", group, "Check a site offline", "my-site", runValidate));
+
+    auto& discover = command("discover", group, "Read what is really there",
+                             "my-site --emit-site adopted.yaml", runDiscover);
+    withState(discover);
+    withSelection(discover);
+    discover
+        .add_option_function<std::string>(
+            "--emit-site", [this](const std::string& file) { options_.emitSite = file; },
+            "Write a site that declares what is running, to FILE or else to standard output")
+        ->type_name("[FILE]")
+        ->expected(0, 1);
+    discover.add_flag("--allow-unreachable", options_.allowUnreachable,
+                      "Exit 0 even if some devices cannot be read");
+
+    auto& sim = command("sim", group, "Serve the simulated site to other clients",
+                        "my-site --time-scale 60", runSim);
+    sim.add_option("--state", options_.state,
+                   "The state's folder (default: .rackform beside the site)");
+    withFaults(sim);
+    sim.footer(sim.get_footer() + "\n\n" + faultHelp());
+  }
+
+  void addChangingCommands() {
+    const char* group = "Change it";
+    auto& plan =
+        command("plan", group, "Show the changes, whom they disturb and how long they take",
+                "my-site --target r001 --out r001.plan", runPlan);
+    withState(plan);
+    withSelection(plan);
+    plan.add_option("--out", options_.out, "Save the plan, for apply")->type_name("FILE");
+    plan.add_flag("--offline", options_.offline, "Read nothing: plan as if from factory state");
+    plan.add_flag("--allow-unreachable", options_.allowUnreachable,
+                  "Plan around devices that cannot be read, instead of exiting 1");
+    plan.add_flag("--detailed-exitcode", options_.detailedExitCode,
+                  "Exit 2 if anything differs, or is left alone");
+
+    auto& apply = command("apply", group, "Carry out the changes", "my-site --sim --yes", runApply,
+                          "SITE", "A site, or a plan saved by plan --out");
+    withState(apply);
+    withSelection(apply);
+    apply.add_flag("-y,--yes", options_.yes, "Do not ask");
+    apply.add_flag("--allow-unreachable", options_.allowUnreachable,
+                   "Exit 2, not 1, for devices that could not be reached");
+
+    auto& hold = namingCommand("hold", "End all automatic writes to devices, even during an apply",
+                               "my-site r001-c07 --reason 'reseating a cable'", runHold);
+    hold.add_option("--reason", options_.reason, "Why; status and plan show it");
+    namingCommand("release", "Lift a hold", "my-site r001-c07", runRelease);
+    namingCommand("accept", "Trust the certificate and serial number that a device has now",
+                  "my-site r001-c07", runAccept);
+  }
+
+  CLI::App& namingCommand(const char* name, const char* purpose, const char* example, Run body) {
+    auto& added = command(name, "Change it", purpose, example, body);
+    withState(added);
+    added.add_option("TARGET", named_, "Names, racks, ranges, label=value");
+    withSelection(added);
+    added.callback([this, body] {
+      options_.targets.insert(options_.targets.end(), named_.begin(), named_.end());
+      if (options_.targets.empty()) throw CLI::RequiredError("TARGET");
+      chosen_ = body;
+    });
+    return added;
+  }
+
+  void addWatchingCommands() {
+    const char* group = "Watch it";
+    auto& status = command("status", group, "Show where each device stands", "my-site", runStatus);
+    withState(status);
+    withSelection(status);
+
+    auto& explain =
+        command("explain", group, "Show one device's settings, their origins and its history",
+                "my-site r001-c07", runExplain);
+    explain.add_option("NAME", options_.name, "A device")->required();
+    withState(explain);
+
+    auto& graph = command("graph", group, "Print the dependency graph of a bring-up",
+                          "my-site | dot -Tsvg >plan.svg", runGraph);
+    withState(graph);
+    withSelection(graph);
+    graph.add_option("--format", options_.format)->check(CLI::IsMember({"dot", "mermaid"}));
+  }
+
+  CLI::App app_{"rackform: cluster-as-code for GB200 and GB300 NVL72 racks", "rackform"};
+  Options options_;
+  std::vector<std::string> named_;
+  Run chosen_ = nullptr;
+};
+
+int runCommandLine(int argc, char** argv) {
+  if (argc == 3 && std::string_view(argv[1]) == kServeAttached)
+    return serveAttachedSimulator(argv[2]);
+  // A closed pipe must not cut an apply short.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  raiseDescriptorLimit();
+  return CommandLine().run(argc, argv);
+}
+
+}  // namespace
+}  // namespace rackform::cli
+
+int main(int argc, char** argv) {
+  using namespace rackform;
+  try {
+    return cli::finishOutput(cli::runCommandLine(argc, argv));
+  } catch (const InvalidInput& invalid) {
+    cli::printDiagnostics(invalid.diagnostics(), "error");
+  } catch (const std::exception& error) {
+    cli::printError(error.what());
+  }
+  return cli::kExitError;
+}

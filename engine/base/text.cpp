@@ -82,7 +82,8 @@ std::string counted(std::size_t count, std::string_view noun) {
 }
 
 std::string formatDuration(Duration duration) {
-  const auto seconds = std::max<long>(0, std::chrono::round<std::chrono::seconds>(duration).count());
+  const auto seconds =
+      std::max<long>(0, std::chrono::round<std::chrono::seconds>(duration).count());
   const auto pair = [](long large, char largeUnit, long small, char smallUnit) {
     if (small == 0) return fmt::format("{}{}", large, largeUnit);
     return fmt::format("{}{} {}{}", large, largeUnit, small, smallUnit);

@@ -55,10 +55,11 @@ struct MachineIntent {
 
 struct Bundle {
   std::string role;
-  std::filesystem::path file;  // Absolute; it need not exist until it is uploaded.
-  std::string sha256;          // Lower case.
+  std::filesystem::path file;                   // Absolute; it need not exist until it is uploaded.
+  std::string sha256;                           // Lower case.
   std::map<std::string, std::string> versions;  // Inventory ID (a glob) -> version.
   SourcePosition origin;
+  std::int64_t bytes = 100'000'000;  // For estimates; a usual size until the file has been seen.
 };
 
 struct FirmwareBaseline {

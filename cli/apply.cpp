@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/views/output.hpp"
+#include "cli/views/plan_view.hpp"
+#include "cli/views/progress_view.hpp"
+#include "engine/base/text.hpp"
+#include "engine/plan/plan_file.hpp"
+#include "engine/run/executor.hpp"
+#include "engine/workflows/reconcile.hpp"
+
+namespace rackform::cli {
+namespace {
+
+/// The flags that a saved plan stands for.
+Options optionsFor(const SavedPlan& saved, Options options) {
+  if (!options.targets.empty() || !options.excludes.empty()) {
+    throw Error("a saved plan has its targets; give --target and --exclude to plan");
+  }
+  if (options.sim && !saved.simulated) throw Error("this plan was not made with --sim");
+  options.sim = saved.simulated;
+  options.site = saved.site.string();
+  const auto beside =
+      std::filesystem::is_directory(saved.site) ? saved.site : saved.site.parent_path();
+  if (options.state.empty() && saved.state != (beside / ".rackform").lexically_normal()) {
+    options.state = saved.state.string();
+  }
+  return options;
+}
+
+void confirm(const Workspace& workspace) {
+  printProgress(fmt::format("\nApply this to {}? Type yes to go on: ", workspace.title()));
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (lowercase(trimmed(answer)) != "yes") throw Error("not confirmed; nothing was changed");
+}
+
+RunResult runWithProgress(const Plan& plan, const Environment& environment, bool asJson) {
+  if (asJson) {
+    JsonProgress progress;
+    return execute(plan, environment, [&](const Event& event) { progress.show(event); });
+  }
+  ProgressView progress(environment.clock.now());
+  try {
+    auto result = execute(plan, environment, [&](const Event& event) { progress.show(event); });
+    progress.finish();
+    return result;
+  } catch (...) {
+    progress.finish();
+    throw;
+  }
+}
+
+int exitCodeOf(const RunResult& result, const Options& options) {
+  const auto isError = [&](const auto& trouble) {
+    const Outcome outcome = trouble.second.outcome;
+    return outcome == Outcome::Failed ||
+           (outcome == Outcome::Unreachable && !options.allowUnreachable);
+  };
+  if (result.interrupted || std::ranges::any_of(result.troubles, isError)) return kExitError;
+  return result.troubles.empty() ? kExitSuccess : kExitFound;
+}
+
+void printOutcome(const Plan& plan, const RunResult& result, Workspace& workspace) {
+  const Options& options = workspace.options();
+  const auto troubles =
+      troublesFrom(result.troubles, workspace.store().statuses(), workspace.now());
+  auto changed = plan.targets();
+  std::erase_if(changed,
+                [&](const std::string& device) { return result.troubles.contains(device); });
+  if (options.json) {
+    printJsonLine({{"event", "result"},
+                   {"simulated", workspace.simulated()},
+                   {"interrupted", result.interrupted},
+                   {"seconds", result.elapsed.count() / 1000},
+                   {"changed", jsonArray({changed.begin(), changed.end()})},
+                   {"troubles", troubleJson(options, troubles)}});
+  } else if (!plan.steps.empty()) {
+    if (!troubles.empty()) printResult("\nNot as declared\n" + troubleText(options, troubles));
+    printResult(fmt::format("\n{}: {} brought to the declared state in {}{}{}.\n",
+                            result.interrupted ? "Interrupted" : "Applied",
+                            counted(changed.size(), "device"), formatDuration(result.elapsed),
+                            workspace.simulated() ? " of simulated time" : "",
+                            troubles.empty() ? "" : fmt::format("; {} not", troubles.size())));
+  }
+}
+
+}  // namespace
+
+int runApply(const Options& options) {
+  std::optional<SavedPlan> saved;
+  if (looksLikePlan(options.site)) saved = loadPlan(options.site);
+  Workspace workspace(saved ? optionsFor(*saved, options) : options);
+  if (saved) {
+    requireRunnable(saved->plan, workspace.store());
+    requireSameDeclarations(saved->plan, workspace.site());
+  }
+  if (!options.yes && ::isatty(STDIN_FILENO) != 1) {
+    throw Error("there is no terminal to ask on; read the plan, and then give --yes");
+  }
+  const Environment& environment = workspace.connect();
+  const Plan plan =
+      saved ? std::move(saved->plan) : planLive(workspace.selectedActive(), environment);
+  const bool asks = !options.yes && !plan.steps.empty();
+  if (options.json) {
+    printJsonLine({{"event", "plan"}, {"plan", planJson(plan, workspace)}});
+    if (asks) printProgress(planText(plan, workspace));
+  } else {
+    printResult(planText(plan, workspace));
+  }
+  if (asks) confirm(workspace);
+  if (!plan.steps.empty() && !options.json) printProgress("\n");
+
+  const RunResult result = runWithProgress(plan, environment, options.json);
+  printOutcome(plan, result, workspace);
+  return exitCodeOf(result, options);
+}
+
+}  // namespace rackform::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+// Each returns the exit code, or throws what main() prints as an error.
+
+#include "cli/options.hpp"
+
+namespace rackform::cli {
+
+int runInit(const Options& options);
+int runValidate(const Options& options);
+int runDiscover(const Options& options);
+int runPlan(const Options& options);
+int runApply(const Options& options);
+int runStatus(const Options& options);
+int runExplain(const Options& options);
+int runGraph(const Options& options);
+int runHold(const Options& options);
+int runRelease(const Options& options);
+int runAccept(const Options& options);
+int runSim(const Options& options);
+
+}  // namespace rackform::cli

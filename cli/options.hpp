@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rackform::cli {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitError = 1;
+inline constexpr int kExitFound = 2;  // Ran well, and found something.
+
+/// Every flag of every command; each command takes those that it has a use for.
+struct Options {
+  std::string site;  // Or the folder for `init`, or a saved plan for `apply`.
+  std::string name;
+  std::string state;
+  std::vector<std::string> targets;
+  std::vector<std::string> excludes;
+  bool json = false;
+
+  bool sim = false;
+  std::vector<std::string> faults;
+  std::optional<double> timeScale;
+
+  bool offline = false;
+  bool allowUnreachable = false;
+  bool detailedExitCode = false;
+  bool yes = false;
+  std::string out;
+  std::optional<std::string> emitSite;  // Empty for standard output.
+  std::string format = "dot";
+  std::string reason;
+};
+
+}  // namespace rackform::cli

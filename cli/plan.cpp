@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/views/output.hpp"
+#include "cli/views/plan_view.hpp"
+#include "engine/base/text.hpp"
+#include "engine/plan/plan_file.hpp"
+#include "engine/workflows/reconcile.hpp"
+
+namespace rackform::cli {
+
+int runPlan(const Options& options) {
+  Workspace workspace(options);
+  const std::filesystem::path out = options.out;
+  if (std::filesystem::exists(out) && !looksLikePlan(out) &&
+      !(std::filesystem::is_regular_file(out) && std::filesystem::is_empty(out))) {
+    throw Error(options.out + " is already there and is not a plan, so --out leaves it alone");
+  }
+  SavedPlan saved{options.offline ? workspace.planOffline()
+                                  : planLive(workspace.selectedActive(), workspace.connect()),
+                  options.site, workspace.stateRoot(), options.sim};
+  const Plan& plan = saved.plan;
+  if (options.json) {
+    printJson(planJson(plan, workspace));
+  } else {
+    printResult(planText(plan, workspace));
+  }
+  if (const auto lost = plan.devicesWith(Outcome::Unreachable);
+      !lost.empty() && !options.allowUnreachable) {
+    throw Error(fmt::format("{} could not be read{}; --allow-unreachable plans around {}",
+                            folded(lost), out.empty() ? "" : ", so the plan was not saved",
+                            lost.size() == 1 ? "it" : "them"));
+  }
+  if (!out.empty()) {
+    savePlan(out, saved);
+    printProgress(plan.offline ? "Saved for review; an offline plan cannot be applied.\n"
+                               : "Saved. Carry it out with: rackform apply " +
+                                     shellWord(options.out) + "\n");
+  }
+  const bool found = !plan.steps.empty() || !plan.obstacles.empty();
+  return options.detailedExitCode && found ? kExitFound : kExitSuccess;
+}
+
+}  // namespace rackform::cli

@@ -1,0 +1,33 @@
+#include "cli/signals.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "cli/options.hpp"
+
+namespace rackform::cli {
+namespace {
+
+std::atomic<int> interruptCount{0};
+
+void countInterrupt(int signal) {
+  // A closing terminal may send several, and nobody is there to mean "leave at once".
+  if (signal == SIGHUP && interruptCount > 0) return;
+  if (++interruptCount > 2) ::_exit(kExitError);
+}
+
+}  // namespace
+
+const std::atomic<int>& countInterrupts() {
+  struct sigaction action{};
+  action.sa_handler = countInterrupt;
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  struct sigaction hangUp{};
+  ::sigaction(SIGHUP, nullptr, &hangUp);
+  if (hangUp.sa_handler != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);  // Not under nohup.
+  return interruptCount;
+}
+
+}  // namespace rackform::cli

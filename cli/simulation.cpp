@@ -1,0 +1,148 @@
+#include "cli/simulation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/digest.hpp"
+#include "engine/base/files.hpp"
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+
+namespace rackform::cli {
+namespace {
+
+constexpr const char* kFactoryReference = "the simulator's factory password";
+
+class StandInSecrets final : public Secrets {
+ public:
+  std::string reveal(const SecretRef& reference) override {
+    if (reference.name == kFactoryReference) return sim::kFactoryPassword;
+    const auto identity = reference.describe() + joined(reference.command, "\n");
+    return "Sim-" + sha256(identity).substr(0, 12);  // A length that trays and switches both take.
+  }
+  std::string scrub(std::string text) const override { return text; }
+};
+
+sim::Hardware hardwareOf(const Site& site, const Device& device) {
+  if (device.role == Role::Switch) return sim::Hardware::SwitchTray;
+  if (device.role == Role::PowerShelf) return sim::Hardware::PowerShelf;
+  if (device.role == Role::Server) return sim::Hardware::Server;
+  const MachineIntent& intent = site.machines.at(device.name);
+  const auto& matches =
+      site.builders.at(intent.builder.empty() ? intent.defaultBuilder : intent.builder).matches;
+  const bool supermicro = std::ranges::any_of(
+      matches, [](const Builder::Match& match) { return lowercase(match.vendor) == "supermicro"; });
+  return supermicro ? sim::Hardware::Gb300Tray : sim::Hardware::Gb200Tray;
+}
+
+void addFault(sim::Description& description, const Site& site, const std::string& given) {
+  const auto colon = given.find(':');
+  const auto name = given.substr(0, colon);
+  std::vector<std::string> known;
+  for (const auto& kind : sim::faultKinds()) known.push_back(kind.name);
+  if (std::ranges::count(known, name) == 0) {
+    const auto guess = nearest(name, known);
+    throw Error(
+        fmt::format("there is no fault '{}'; {}", name,
+                    guess ? "did you mean '" + *guess + "'?" : "rackform sim --help lists them"));
+  }
+  if (colon == std::string::npos)
+    throw Error("--sim-fault takes FAULT:DEVICE, such as " + name + ":r001-c01");
+  for (const Device* device : site.inventory.select({given.substr(colon + 1)}, {})) {
+    if (device->lifecycle == Lifecycle::Active) description.faults.push_back({name, device->name});
+  }
+}
+
+void substituteBundles(Site& site, const std::filesystem::path& directory) {
+  std::filesystem::create_directories(directory);
+  for (auto& [name, baseline] : site.baselines) {
+    for (auto& bundle : baseline.bundles) {
+      std::string content = "A stand-in for the bundle " + bundle.sha256 + "\n";
+      for (const auto& [id, version] : bundle.versions)
+        content += fmt::format("{} {}\n", id, version);
+      bundle.sha256 = sha256(content);
+      bundle.file = directory / (bundle.sha256 + ".bin");
+      replaceFile(bundle.file, content);
+    }
+  }
+}
+
+void substituteAccess(Site& site, const sim::Addresses& addresses) {
+  auto devices = site.inventory.devices();
+  for (auto& device : devices) {
+    const auto found = addresses.find(device.name);
+    const sim::Address address =
+        found == addresses.end() ? sim::Address{"127.0.0.1"} : found->second;
+    device.bmc = {address.tls, address.host, address.port};
+  }
+  site.inventory = Inventory(site.inventory.racks(), std::move(devices));
+
+  std::map<std::shared_ptr<const BmcAccess>, std::shared_ptr<const BmcAccess>> substitutes;
+  for (auto& [name, machine] : site.machines) {
+    auto& substitute = substitutes[machine.access];
+    if (!substitute) {
+      BmcAccess access = *machine.access;
+      access.factoryPassword = SecretRef{.name = kFactoryReference};
+      access.caFile.clear();
+      access.fingerprint.clear();
+      access.proxy.clear();
+      substitute = std::make_shared<const BmcAccess>(std::move(access));
+    }
+    machine.access = substitute;
+  }
+}
+
+}  // namespace
+
+int serveAttachedSimulator(const std::filesystem::path& directory) {
+  sim::serveAttached(directory);
+  return kExitSuccess;
+}
+
+std::string faultHelp() {
+  std::string help = "Faults:";
+  for (const auto& [name, effect] : sim::faultKinds())
+    help += fmt::format("\n  {:<18} {}", name, effect);
+  return help;
+}
+
+sim::Description describeHardware(const Site& site, const std::vector<std::string>& faults) {
+  sim::Description description;
+  for (const auto& device : site.inventory.devices()) {
+    if (device.lifecycle != Lifecycle::Active) continue;
+    const MachineIntent& intent = site.machines.at(device.name);
+    description.devices.push_back({.name = device.name,
+                                   .hardware = hardwareOf(site, device),
+                                   .rack = device.rack,
+                                   .trayIndex = std::max(0, device.number - 1),
+                                   .slot = device.slot,
+                                   .username = intent.access->username,
+                                   .extraBios = intent.bios});
+  }
+  for (const auto& [name, baseline] : site.baselines) {
+    for (const auto& bundle : baseline.bundles) {
+      description.bundles.push_back({bundle.sha256, bundle.versions});
+    }
+  }
+  for (const auto& fault : faults) addFault(description, site, fault);
+  return description;
+}
+
+std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::path& directory,
+                                          const Options& options) {
+  const auto home = std::filesystem::absolute(directory / "devices");
+  substituteBundles(site, std::filesystem::absolute(directory / "bundles"));
+  auto attachment = sim::attach(home, describeHardware(site, options.faults), options.timeScale,
+                                {std::filesystem::read_symlink("/proc/self/exe").string(),
+                                 std::string(kServeAttached), home.string()});
+  substituteAccess(site, attachment->addresses());
+  return attachment;
+}
+
+std::unique_ptr<Secrets> standInSecrets() {
+  return std::make_unique<StandInSecrets>();
+}
+
+}  // namespace rackform::cli

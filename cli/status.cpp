@@ -1,0 +1,34 @@
+#include "engine/workflows/status.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/views/output.hpp"
+#include "cli/views/trouble.hpp"
+#include "cli/workspace.hpp"
+
+namespace rackform::cli {
+
+int runStatus(const Options& options) {
+  Workspace workspace(options);
+  const auto& devices = workspace.selected();
+  const auto statuses = statusOf(devices, workspace.site(), workspace.store());
+  const Time now = workspace.now();
+  std::vector<Trouble> standings;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    standings.push_back(standingOf(devices[at]->name, statuses[at], now));
+  }
+  if (!options.json) {
+    printResult(fmt::format("Site {}, as the last plan or apply saw it\n\n{}", workspace.title(),
+                            troubleText(options, standings)));
+    return kExitSuccess;
+  }
+  json::array listed;
+  for (const auto& standing : standings) listed.emplace_back(standingJson(options, standing));
+  json::object document{{"site", workspace.site().name}, {"simulated", workspace.simulated()}};
+  document["devices"] = std::move(listed);
+  printJson(std::move(document));
+  return kExitSuccess;
+}
+
+}  // namespace rackform::cli

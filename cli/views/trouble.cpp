@@ -1,0 +1,102 @@
+#include "cli/views/trouble.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/views/output.hpp"
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "engine/contract/enum_names.hpp"
+
+namespace rackform::cli {
+namespace {
+
+json::object troubleObject(const Options& options, const Trouble& trouble, const char* deviceKey,
+                           const char* labelKey) {
+  return {{deviceKey, trouble.device},
+          {labelKey, trouble.label},
+          {"reason", trouble.reason},
+          {"ageSeconds", trouble.age ? json::value(trouble.age->count() / 1000) : nullptr},
+          {"next", textOrNull(nextCommand(options, trouble.remedy, {trouble.device}))}};
+}
+
+}  // namespace
+
+std::vector<Trouble> troublesFrom(const std::map<std::string, Verdict>& verdicts,
+                                  const Statuses& statuses, Time now) {
+  std::vector<Trouble> troubles;
+  for (const auto& [device, verdict] : verdicts) {
+    Trouble trouble{device, std::string(enumName(verdict.outcome)), verdict.reason, verdict.remedy};
+    const auto status = statuses.find(device);
+    if (status != statuses.end() && status->second.reason == verdict.reason) {
+      trouble.age = std::max(Duration{0}, now - status->second.since);
+    }
+    troubles.push_back(std::move(trouble));
+  }
+  std::ranges::sort(troubles, naturalLess, &Trouble::device);
+  return troubles;
+}
+
+Trouble standingOf(const std::string& device, const DeviceStatus& status, Time now) {
+  Trouble standing{device, std::string(enumName(status.phase)), status.reason, status.remedy};
+  if (status.since != Time{}) standing.age = std::max(Duration{0}, now - status.since);
+  return standing;
+}
+
+json::object standingJson(const Options& options, const Trouble& standing) {
+  return troubleObject(options, standing, "name", "phase");
+}
+
+std::string nextCommand(const Options& options, Remedy remedy,
+                        const std::vector<std::string>& devices) {
+  if (remedy == Remedy::None) return {};
+  std::string command = fmt::format("rackform {} {}", enumName(remedy), shellWord(options.site));
+  if (remedy == Remedy::Explain) {
+    command += " " + shellWord(devices.front());
+  } else if (remedy == Remedy::Accept || remedy == Remedy::Release) {
+    command += " " + shellWord(folded(devices));
+  } else if (remedy != Remedy::Status && !devices.empty()) {
+    command += " --target " + shellWord(folded(devices));
+  }
+  if (options.sim) command += " --sim";
+  if (!options.state.empty()) command += " --state " + shellWord(options.state);
+  return command;
+}
+
+std::string troubleText(const Options& options, const std::vector<Trouble>& troubles) {
+  struct Cause {
+    const Trouble* first;
+    std::vector<std::string> devices;
+    std::optional<Duration> oldest;
+  };
+  std::vector<Cause> causes;
+  std::map<std::string, std::size_t> positions;
+  for (const auto& trouble : troubles) {
+    const auto [position, added] = positions.emplace(trouble.label + trouble.reason, causes.size());
+    if (added) causes.push_back({&trouble});
+    Cause& cause = causes[position->second];
+    cause.devices.push_back(trouble.device);
+    cause.oldest = std::max(cause.oldest, trouble.age);
+  }
+  std::string text;
+  for (const auto& [first, devices, oldest] : causes) {
+    text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label,
+                        oldest ? " for " + formatDuration(*oldest) : "",
+                        first->reason.empty() ? "" : ": " + printable(first->reason));
+    const auto next = nextCommand(options, first->remedy, devices);
+    if (!next.empty()) text += "    next: " + printable(next, 100'000) + "\n";
+  }
+  return text;
+}
+
+json::array troubleJson(const Options& options, const std::vector<Trouble>& troubles) {
+  json::array array;
+  for (const auto& trouble : troubles) {
+    array.emplace_back(troubleObject(options, trouble, "device", "outcome"));
+  }
+  return array;
+}
+
+}  // namespace rackform::cli

@@ -1,0 +1,172 @@
+#include "cli/workspace.hpp"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <array>
+#include <optional>
+
+#include "cli/signals.hpp"
+#include "cli/simulation.hpp"
+#include "cli/views/output.hpp"
+#include "engine/base/files.hpp"
+#include "engine/base/shared_clock.hpp"
+#include "engine/kinds/load_site.hpp"
+#include "engine/workflows/reconcile.hpp"
+#include "providers/clients/site_secrets.hpp"
+#include "providers/redfish/redfish_provider.hpp"
+#include "providers/state/sqlite_store.hpp"
+
+namespace rackform::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class NoNotes final : public Notes {
+ public:
+  Values notes(const std::string& /*device*/) override { return {}; }
+  void editNotes(const std::string& /*device*/,
+                 const std::function<void(Values&)>& /*edit*/) override {}
+};
+
+class ProviderSet {
+ public:
+  ProviderSet(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
+              double timeScale)
+      : redfish_(redfish::makeProvider(site, secrets, notes, clock, timeScale)),
+        providers_({redfish_.get()}) {}
+
+  const Providers& providers() const { return providers_; }
+
+ private:
+  std::unique_ptr<Provider> redfish_;
+  Providers providers_;
+};
+
+/// Shortened waits would cut the power of real hardware in mid-flash.
+void requireLoopback(const Site& site) {
+  for (const auto& device : site.inventory.devices()) {
+    if (device.lifecycle != Lifecycle::Active) continue;
+    if (!site.machines.at(device.name).access->proxy.empty()) {
+      throw Error("--time-scale is refused with a proxy, and " + device.name + " has one");
+    }
+    if (!device.bmc.isLoopback()) {
+      throw Error(fmt::format("--time-scale is for simulators on loopback, and {} is at {}",
+                              device.name, device.bmc.origin()));
+    }
+  }
+}
+
+void checkFlags(const Options& options) {
+  constexpr double kLargestScale = 1e6;
+  if (options.timeScale && !(*options.timeScale >= 1 && *options.timeScale <= kLargestScale)) {
+    throw Error("--time-scale takes a number from 1 to 1000000");
+  }
+  if (!options.faults.empty() && !options.sim) throw Error("--sim-fault needs --sim");
+  if (options.state.find("://") != std::string::npos) {
+    throw Error("--state takes a folder; this release keeps state only in SQLite");
+  }
+}
+
+void measureBundles(Site& site) {
+  for (auto& [name, baseline] : site.baselines) {
+    for (auto& bundle : baseline.bundles) {
+      std::error_code absent;
+      const auto bytes = fs::file_size(bundle.file, absent);
+      if (!absent) bundle.bytes = static_cast<std::int64_t>(bytes);
+    }
+  }
+}
+
+}  // namespace
+
+struct Workspace::Wiring {
+  std::optional<Site> rehearsed;
+  std::unique_ptr<sim::Attachment> simulator;
+  std::optional<ScaledClock> clock;
+  std::unique_ptr<Secrets> secrets;
+  std::optional<ProviderSet> providers;
+  std::optional<Environment> environment;
+};
+
+Workspace::Workspace(Options options) : options_(std::move(options)) {
+  checkFlags(options_);
+  site_ = loadSite(options_.site);
+  printDiagnostics(site_.warnings, "warning");
+  measureBundles(site_);
+  selected_ = site_.inventory.select(options_.targets, options_.excludes);
+  if (options_.timeScale && !options_.sim) requireLoopback(site_);
+}
+
+Workspace::~Workspace() = default;
+
+std::string Workspace::title() const {
+  return site_.name + (simulated() ? " (simulated)" : "");
+}
+
+std::set<std::string> Workspace::selectedActive() const {
+  std::set<std::string> names;
+  for (const Device* device : selected_) {
+    if (device->lifecycle == Lifecycle::Active) names.insert(device->name);
+  }
+  return names;
+}
+
+fs::path Workspace::stateRoot() const {
+  return options_.state.empty() ? site_.directory / ".rackform" : fs::path(options_.state);
+}
+
+fs::path Workspace::stateFolder() const {
+  return options_.sim ? stateRoot() / "sim" : stateRoot();
+}
+
+Store& Workspace::store() {
+  if (store_) return *store_;
+  store_ = state::openSqliteStore(stateFolder(), realClock_, operatorName());
+  if (const auto ignore = stateRoot() / ".gitignore";
+      options_.state.empty() && !fs::exists(ignore)) {
+    replaceFile(ignore, "*\n");
+  }
+  return *store_;
+}
+
+Time Workspace::now() {
+  if (wiring_ && wiring_->environment) return wiring_->environment->clock.now();
+  const auto file = stateFolder() / "devices" / "clock";
+  return options_.sim && fs::exists(file) ? followSharedClock(file)->now() : realClock_.now();
+}
+
+const Environment& Workspace::connect() {
+  Store& state = store();
+  wiring_ = std::make_unique<Wiring>();
+  Wiring& wiring = *wiring_;
+  const double scale = options_.timeScale.value_or(1);
+  Site& site = options_.sim ? wiring.rehearsed.emplace(site_) : site_;
+  if (options_.sim) wiring.simulator = rehearse(site, stateFolder(), options_);
+  Clock& clock = options_.sim ? wiring.simulator->clock() : wiring.clock.emplace(scale);
+  wiring.secrets = options_.sim ? standInSecrets() : openSiteSecrets();
+  const auto& set = wiring.providers.emplace(site, *wiring.secrets, state, clock, scale);
+  return wiring.environment.emplace(
+      Environment{site, set.providers(), state, clock, *wiring.secrets, countInterrupts()});
+}
+
+Plan Workspace::planOffline() {
+  NoNotes notes;
+  const auto secrets = standInSecrets();
+  const ProviderSet set(site_, *secrets, notes, realClock_, 1);
+  return rackform::planOffline(selectedActive(), site_, set.providers());
+}
+
+std::string operatorName() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  passwd entry{};
+  passwd* user = nullptr;
+  std::array<char, 4096> strings{};
+  ::getpwuid_r(::getuid(), &entry, strings.data(), strings.size(), &user);
+  return fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(::getuid()),
+                     host.data());
+}
+
+}  // namespace rackform::cli

@@ -1,0 +1,95 @@
+#include "engine/plan/engine_steps.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "engine/contract/enum_names.hpp"
+
+namespace rackform {
+namespace {
+
+int numberArgument(const Step& step, const std::string& key, int otherwise) {
+  if (const auto found = step.arguments.find(key); found != step.arguments.end()) {
+    std::from_chars(found->second.data(), found->second.data() + found->second.size(), otherwise);
+  }
+  return otherwise;
+}
+
+}  // namespace
+
+Step engineStep(const char* verb, std::string id, std::string summary) {
+  return {.id = std::move(id),
+          .owner = kEngine,
+          .verb = verb,
+          .summary = std::move(summary),
+          .writes = false};
+}
+
+Step gateStep(const Need& need) {
+  const auto minimum = need.minimum.value_or(need.devices.size());
+  const auto names = joined(foldNames(need.devices), ",");
+  Step gate = engineStep(
+      verbs::kGate, fmt::format("gate/{}/{}", minimum, names),
+      minimum == 0 ? "wait for " + names : fmt::format("wait for {} of {}", minimum, names));
+  gate.arguments = {{"devices", joined(need.devices, ",")}, {"minimum", std::to_string(minimum)}};
+  return gate;
+}
+
+Need needOf(const Step& gate) {
+  const auto devices = gate.arguments.find("devices");
+  if (devices == gate.arguments.end()) return {};
+  return {split(devices->second, ','), numberArgument(gate, "minimum", 0)};
+}
+
+void wireGates(std::vector<Step>& steps) {
+  std::set<std::string> gates;
+  std::erase_if(steps, [&](const Step& step) {
+    return isEngineStep(step, verbs::kGate) && !gates.insert(step.id).second;
+  });
+  std::map<std::string, std::vector<Step*>> counting;
+  for (auto& step : steps) {
+    if (!isEngineStep(step, verbs::kGate)) continue;
+    for (const auto& device : needOf(step).devices) counting[device].push_back(&step);
+  }
+  for (const auto& step : steps) {
+    if (isEngineStep(step, verbs::kOpenVisit)) continue;
+    for (const auto& target : step.targets) {
+      const auto found = counting.find(target);
+      if (found == counting.end()) continue;
+      for (Step* gate : found->second) gate->afterEnd.push_back(step.id);
+    }
+  }
+}
+
+std::string waveId(int wave) {
+  return "wave/" + std::to_string(wave);
+}
+
+void setWave(Step& survey, int wave) {
+  survey.arguments["wave"] = std::to_string(wave);
+}
+
+int waveOf(const Step& survey) {
+  return numberArgument(survey, "wave", -1);
+}
+
+Step obstacleStep(const std::string& device, const Verdict& verdict) {
+  Step step = engineStep(verbs::kObstacle, device + "/obstacle", "leave it alone");
+  step.targets = {device};
+  step.arguments = {{"outcome", std::string(enumName(verdict.outcome))},
+                    {"reason", verdict.reason},
+                    {"remedy", std::string(enumName(verdict.remedy))}};
+  return step;
+}
+
+Verdict verdictOf(const Step& obstacle) {
+  return {enumNamed<Outcome>(obstacle.arguments.at("outcome")), obstacle.arguments.at("reason"),
+          enumNamed<Remedy>(obstacle.arguments.at("remedy"))};
+}
+
+}  // namespace rackform

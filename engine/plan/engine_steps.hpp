@@ -1,0 +1,30 @@
+#pragma once
+
+// The steps that the engine owns, and what their arguments mean.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/contract/change.hpp"
+
+namespace rackform {
+
+Step engineStep(const char* verb, std::string id, std::string summary);
+
+/// Passes when enough of the devices have come through. Equal needs give equal IDs.
+Step gateStep(const Need& need);
+/// Empty for a gate that only waits, such as a wave's.
+Need needOf(const Step& gate);
+/// Keeps one gate of each ID, and makes it wait for those of `steps` that work on its devices.
+void wireGates(std::vector<Step>& steps);
+
+std::string waveId(int wave);
+/// A survey hands its wave on to the visit that it yields. -1 is none.
+void setWave(Step& survey, int wave);
+int waveOf(const Step& survey);
+
+Step obstacleStep(const std::string& device, const Verdict& verdict);
+Verdict verdictOf(const Step& obstacle);
+
+}  // namespace rackform

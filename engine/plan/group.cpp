@@ -1,0 +1,157 @@
+#include "engine/plan/group.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/plan/engine_steps.hpp"
+
+namespace rackform {
+namespace {
+
+bool hasChange(const DeviceChanges& device, const std::string& key) {
+  return std::ranges::any_of(device.changes,
+                             [&](const NeedyChange& one) { return one.change.key == key; });
+}
+
+bool wantsWholeRack(const Assessment& device) {
+  const auto rackWide = [](const NeedyChange& one) { return one.change.rackWide; };
+  return std::ranges::any_of(device.now.changes, rackWide) ||
+         std::ranges::any_of(device.later.changes, rackWide);
+}
+
+/// All that may be left to do once the enabling changes are made.
+DeviceChanges remainder(const Assessment& device) {
+  DeviceChanges rest{.device = device.now.device, .host = device.now.host};
+  for (const auto* source : {&device.now, &device.later}) {
+    for (const auto& one : source->changes) {
+      if (hasChange(device.enabling, one.change.key) || hasChange(rest, one.change.key)) continue;
+      rest.changes.push_back(one);
+    }
+  }
+  return rest;
+}
+
+/// Plans one visit, and adds what it changes and disturbs to `plan`.
+std::vector<Step> planPart(GroupPlan& plan, const std::vector<DeviceChanges>& devices,
+                           bool deferred, const Site& site, const Providers& providers) {
+  for (const auto& device : devices) {
+    for (const auto& one : device.changes) {
+      for (const auto& field : one.change.fields) {
+        plan.changes.push_back({device.device->name, field, deferred});
+      }
+    }
+  }
+  auto steps = planVisit(devices, site, providers);
+  for (const auto& step : steps) {
+    if (!isEngineStep(step, verbs::kOpenVisit)) continue;
+    std::ranges::copy(step.bundles, std::back_inserter(plan.bundles));
+    plan.visit.disruption = std::max(plan.visit.disruption, step.disruption);
+    plan.visit.devices.clear();
+    for (const Device* device : disturbedBy(devices, site.inventory)) {
+      plan.visit.devices.push_back(device->name);
+    }
+  }
+  return steps;
+}
+
+Step surveyStep(const Group& group, std::vector<Step> forecast) {
+  const Device& first = group.front()->device();
+  Step survey =
+      engineStep(verbs::kSurvey, (group.size() > 1 ? first.scope() : first.name) + "/survey",
+                 "read it again and plan the rest");
+  survey.estimate = std::chrono::seconds(4);
+  std::set<std::string> targets;
+  for (const Assessment* member : group) targets.insert(member->device().name);
+  for (const auto& step : forecast) {
+    targets.insert(step.targets.begin(), step.targets.end());
+    survey.disruption = std::max(survey.disruption, step.disruption);
+    survey.erases = survey.erases || step.erases;
+    if (isEngineStep(step, verbs::kOpenVisit)) survey.bundles = step.bundles;
+  }
+  survey.targets = {targets.begin(), targets.end()};
+  wireGates(forecast);
+  survey.forecast = std::move(forecast);
+  return survey;
+}
+
+/// A survey looks only once the devices that its group needs have had their turn.
+std::vector<Step> outsideGates(const Group& group, const Step& survey) {
+  std::set<std::string> outsiders;
+  for (const Assessment* member : group) {
+    for (const auto& need : member->surveyNeeds) {
+      outsiders.insert(need.devices.begin(), need.devices.end());
+    }
+    for (const auto& one : member->now.changes) {
+      for (const auto& need : one.needs) outsiders.insert(need.devices.begin(), need.devices.end());
+    }
+  }
+  for (const auto& target : survey.targets) outsiders.erase(target);
+  if (outsiders.empty()) return {};
+  return {gateStep({{outsiders.begin(), outsiders.end()}, 0})};
+}
+
+}  // namespace
+
+std::vector<Group> formGroups(const std::vector<Assessment>& assessments) {
+  const auto planned = [](const Assessment& one) { return !one.obstacle && one.hasWork(); };
+  std::set<std::string> wholeRacks;
+  for (const auto& one : assessments) {
+    if (planned(one) && wantsWholeRack(one)) wholeRacks.insert(one.device().scope());
+  }
+  std::vector<Group> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const auto& one : assessments) {
+    if (!planned(one)) continue;
+    const Device& device = one.device();
+    const auto& name = wholeRacks.contains(device.scope()) ? device.scope() : device.name;
+    const auto [position, added] = positions.emplace(name, groups.size());
+    if (added) groups.emplace_back();
+    groups[position->second].push_back(&one);
+  }
+  return groups;
+}
+
+GroupPlan planGroup(const Group& group, const Site& site, const Providers& providers) {
+  const bool deferred = std::ranges::any_of(group, &Assessment::deferred);
+  GroupPlan plan;
+  std::vector<DeviceChanges> outright;
+  std::vector<DeviceChanges> rest;
+  for (const Assessment* member : group) {
+    if (!deferred) {
+      outright.push_back(member->now);
+    } else if (member->carried.empty()) {
+      outright.push_back(member->enabling);
+      rest.push_back(remainder(*member));
+    } else {
+      Assessment unsettled = *member;
+      unsettled.enabling.changes.clear();
+      rest.push_back(remainder(unsettled));
+    }
+  }
+  plan.steps = planPart(plan, outright, false, site, providers);
+  if (!deferred) return plan;
+
+  Step survey = surveyStep(group, planPart(plan, rest, true, site, providers));
+  std::ranges::move(outsideGates(group, survey), std::back_inserter(plan.steps));
+  for (const Assessment* member : group) {
+    std::ranges::copy(member->carried, std::back_inserter(plan.steps));
+  }
+  for (const auto& step : plan.steps) survey.afterEnd.push_back(step.id);
+  plan.steps.push_back(std::move(survey));
+  return plan;
+}
+
+void joinWave(std::vector<Step>& steps, int wave) {
+  if (wave < 0) return;
+  for (auto& step : steps) {
+    if (isEngineStep(step, verbs::kSurvey)) {
+      setWave(step, wave);
+      joinWave(step.forecast, wave);
+    } else if (isEngineStep(step, verbs::kOpenVisit) && !step.bundles.empty() && wave > 0) {
+      step.afterEnd.push_back(waveId(wave));
+    }
+  }
+}
+
+}  // namespace rackform

@@ -1,0 +1,120 @@
+#include "engine/plan/planner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/digest.hpp"
+#include "engine/plan/engine_steps.hpp"
+#include "engine/plan/estimate.hpp"
+#include "engine/plan/group.hpp"
+#include "engine/plan/waves.hpp"
+
+namespace rackform {
+namespace {
+
+/// How often a survey may yield another, as a device comes up layer by layer.
+constexpr int kMaxNestedSurveys = 3;
+
+/// One gate for each wave from 1 on, which opens when the wave before it has ended.
+void addWaveGates(Plan& plan, std::map<int, std::vector<std::string>> lastSteps) {
+  const int waves = lastSteps.empty() ? 0 : lastSteps.rbegin()->first;
+  for (int wave = 1; wave <= waves; ++wave) {
+    Step gate = engineStep(verbs::kGate, waveId(wave), fmt::format("begin wave {}", wave));
+    gate.afterEnd = std::move(lastSteps[wave - 1]);
+    if (wave > 1) gate.afterEnd.push_back(waveId(wave - 1));
+    plan.steps.push_back(std::move(gate));
+  }
+}
+
+void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
+               const Providers& providers) {
+  std::vector<GroupPlan> parts;
+  std::vector<WaveMember> members;
+  std::size_t steps = 0;
+  for (const auto& group : groups) {
+    const GroupPlan& part = parts.emplace_back(planGroup(group, site, providers));
+    members.push_back({group.front()->device().scope(), part.bundles});
+    steps += part.steps.size();
+  }
+  const auto waves = assignWaves(members, site.rollout, plan.rollout);
+
+  plan.steps.reserve(steps + groups.size());
+  std::map<int, std::vector<std::string>> lastSteps;
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    GroupPlan part = std::move(parts[at]);
+    part.visit.wave = waves[at];
+    joinWave(part.steps, waves[at]);
+    if (waves[at] >= 0) lastSteps[waves[at]].push_back(part.steps.back().id);
+    if (!part.visit.devices.empty()) plan.visits.push_back(std::move(part.visit));
+    std::ranges::move(part.changes, std::back_inserter(plan.changes));
+    std::ranges::move(part.steps, std::back_inserter(plan.steps));
+  }
+  addWaveGates(plan, std::move(lastSteps));
+  wireGates(plan.steps);
+}
+
+void requireConsent(const Plan& plan, const std::set<std::string>& eraseConsent) {
+  for (const auto& step : plan.steps) {
+    for (const auto& target : step.targets) {
+      if (!step.erases || eraseConsent.contains(target)) continue;
+      throw Error(
+          fmt::format("'{}' erases {}, which needs consent that names it", step.summary, target));
+    }
+  }
+}
+
+}  // namespace
+
+Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Providers& providers,
+              const Circumstances& circumstances, const std::set<std::string>& eraseConsent) {
+  Plan plan;
+  plan.rollout = {site.rollout.canary, site.rollout.failureLimit, circumstances.provenBundles};
+  {
+    const auto assessments = assess(sightings, site, providers, circumstances, false);
+    for (const auto& one : assessments) {
+      const auto& name = one.device().name;
+      plan.declarations.emplace(name, declarationDigest(site, name));
+      if (one.obstacle) plan.obstacles.emplace(name, *one.obstacle);
+      for (const auto& notice : one.notices) plan.notices.push_back({name, notice});
+      for (const auto& step : one.carried) {
+        if (one.obstacle) break;
+        plan.notices.push_back({name, "an earlier run left this open: " + step.summary});
+      }
+    }
+    addGroups(plan, formGroups(assessments), site, providers);
+  }
+  requireConsent(plan, eraseConsent);
+  plan.estimate = estimateTimeLeft(Schedule(plan), Time{});
+  return plan;
+}
+
+std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& sightings,
+                             const Site& site, const Providers& providers) {
+  auto assessments = assess(sightings, site, providers, {}, true);
+  const bool lastChance = std::ranges::count(survey.id, '>') >= kMaxNestedSurveys;
+  std::vector<Step> steps;
+  for (auto& one : assessments) {
+    if (one.deferred && lastChance && !one.obstacle) {
+      one.obstacle = {Outcome::Failed, "it still cannot be read", Remedy::Discover};
+    }
+    if (one.obstacle) steps.push_back(obstacleStep(one.device().name, *one.obstacle));
+  }
+  for (const auto& group : formGroups(assessments)) {
+    std::ranges::move(planGroup(group, site, providers).steps, std::back_inserter(steps));
+  }
+  joinWave(steps, waveOf(survey));
+  wireGates(steps);
+  return steps;
+}
+
+std::string declarationDigest(const Site& site, const std::string& device) {
+  std::string text;
+  for (const auto& setting : site.settingsOf(device)) {
+    text.append(setting.path).append(1, '\0').append(setting.value).append(1, '\0');
+  }
+  return sha256(text).substr(0, 16);
+}
+
+}  // namespace rackform

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/plan/assessment.hpp"
+#include "engine/plan/plan.hpp"
+
+namespace rackform {
+
+/// Pure: from what is declared and what was seen to everything that an apply will do. It sets
+/// neither the plan's ID nor its time. Throws Error for a cycle, for a budget that can never be
+/// met, and for a step that erases a device not named in `eraseConsent`.
+Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Providers& providers,
+              const Circumstances& circumstances, const std::set<std::string>& eraseConsent = {});
+
+/// Pure: the steps that a survey yields, now that its devices have been seen.
+std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& sightings,
+                             const Site& site, const Providers& providers);
+
+/// Changes exactly when something else is asked of the device.
+std::string declarationDigest(const Site& site, const std::string& device);
+
+}  // namespace rackform

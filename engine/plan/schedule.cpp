@@ -1,0 +1,235 @@
+#include "engine/plan/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
+#include "engine/plan/graph.hpp"
+
+namespace rackform {
+namespace {
+
+/// The verdict of a step that cannot run because `cause` did not succeed. The first cause travels
+/// on unchanged, so that it is reported once.
+Verdict skippedAfter(const Step& cause, const Verdict& verdict) {
+  if (verdict.outcome <= Outcome::Stopped) return verdict;
+  return {Outcome::Skipped,
+          fmt::format("it waited for '{}' on {}: {}", cause.summary,
+                      joined(foldNames(cause.targets), ","), verdict.reason),
+          Remedy::Status};
+}
+
+}  // namespace
+
+Schedule::Schedule(const Plan& plan) : troubles_(plan.obstacles), rollout_(plan.rollout) {
+  add(plan.steps, std::nullopt);
+}
+
+void Schedule::add(const std::vector<Step>& steps, std::optional<Index> parent) {
+  const auto order = dependencyOrder(steps);
+  const Index first = nodes_.size();
+  for (const auto& step : steps) {
+    for (const auto& claim : step.claims) {
+      if (claim.amount <= claim.capacity) continue;
+      throw Error(fmt::format("'{}' needs {} of {} at once, and the limit is {}", step.summary,
+                              claim.amount, claim.pool, claim.capacity));
+    }
+    indexes_.emplace(step.id, nodes_.size());
+    nodes_.push_back({.step = &step, .parent = parent});
+    for (const auto& target : step.targets) ++openSteps_[target];
+  }
+  for (Index index = first; index < nodes_.size(); ++index) {
+    const Step& added = step(index);
+    for (const auto& id : added.after) link(index, id, true);
+    for (const auto& id : added.afterEnd) link(index, id, false);
+    for (const auto& [name, reference] : added.inputs) link(index, reference.step, true);
+    if (!added.visit.empty()) nodes_[index].visit = indexes_.at(added.visit);
+  }
+  const Duration afterParent = parent ? nodes_[*parent].chain - step(*parent).estimate : Duration{};
+  for (const auto position : std::views::reverse(order)) {
+    Node& node = nodes_[first + position];
+    node.chain = afterParent;
+    for (const auto& next : node.dependents) {
+      node.chain = std::max(node.chain, nodes_[next.index].chain);
+    }
+    node.chain += node.step->estimate;
+    if (node.unmet == 0) ready_.insert(ticket(first + position));
+  }
+}
+
+void Schedule::link(Index index, const std::string& id, bool needsSuccess) {
+  const auto found = indexes_.find(id);
+  if (found == indexes_.end()) {
+    throw Error(fmt::format("step {} waits for {}, which is not planned", step(index).id, id));
+  }
+  Node& earlier = nodes_[found->second];
+  if (!earlier.ended) {
+    earlier.dependents.push_back({index, needsSuccess});
+    ++nodes_[index].unmet;
+  } else if (needsSuccess && !earlier.verdict.ok()) {
+    nodes_[index].cause = found->second;
+  }
+}
+
+Schedule::Turn Schedule::advance(Time now) {
+  while (!timedReleases_.empty() && timedReleases_.begin()->first <= now) {
+    pools_.release(*timedReleases_.extract(timedReleases_.begin()).mapped());
+  }
+  Turn turn;
+  for (pools_.wake(ready_); !ready_.empty(); pools_.wake(ready_)) {
+    while (!ready_.empty()) consider(ready_.extract(ready_.begin()).value().step, turn);
+  }
+  turn.ended = std::exchange(newlyEnded_, {});
+  return turn;
+}
+
+void Schedule::consider(Index index, Turn& turn) {
+  const Step& next = step(index);
+  if (const auto cause = nodes_[index].cause) {
+    finish(index, skippedAfter(step(*cause), verdict(*cause)));
+  } else if (isEngineStep(next, verbs::kCloseVisit)) {
+    closeVisit(index);
+  } else if (isEngineStep(next, verbs::kObstacle)) {
+    finish(index, verdictOf(next));
+  } else if (interrupted_ && !next.completes) {
+    finish(index, {Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
+  } else if (isEngineStep(next, verbs::kGate)) {
+    finish(index, countSurvivors(next));
+  } else if (!admit(index, turn)) {
+    return;
+  } else if (isEngineStep(next, verbs::kOpenVisit)) {
+    rollout_.opened(next.bundles);
+    finish(index, {});
+  } else {
+    turn.begin.push_back(index);
+  }
+}
+
+bool Schedule::admit(Index index, Turn& turn) {
+  const Step& next = step(index);
+  if (isEngineStep(next, verbs::kOpenVisit)) {
+    const auto admission = rollout_.admit(next.bundles);
+    if (admission == RolloutGuard::Admission::Stop) {
+      finish(index, {Outcome::Stopped, rollout_.whyStopped(next.bundles), Remedy::Status});
+      return false;
+    }
+    if (admission == RolloutGuard::Admission::Wait) {
+      awaitingCanary_.insert(ticket(index));
+      turn.queued.emplace_back(index, "the canary");
+      return false;
+    }
+  }
+  if (const Claim* full = pools_.acquire(next.claims, ticket(index))) {
+    turn.queued.emplace_back(index, fmt::format("{} (limit {})", full->pool, full->capacity));
+    return false;
+  }
+  nodes_[index].claimed = true;
+  return true;
+}
+
+Verdict Schedule::countSurvivors(const Step& gate) const {
+  const Need need = needOf(gate);
+  std::vector<std::string> lost;
+  for (const auto& device : need.devices) {
+    if (troubles_.contains(device)) lost.push_back(device);
+  }
+  if (need.devices.size() - lost.size() >= need.minimum.value_or(0)) return {};
+  return {Outcome::Skipped,
+          fmt::format("it needs {} of {}, and {} did not come through", need.minimum.value_or(0),
+                      joined(foldNames(need.devices), ","), joined(foldNames(lost), ",")),
+          Remedy::Status};
+}
+
+void Schedule::closeVisit(Index index) {
+  const Index opener = indexes_.at(step(index).visit);
+  const bool succeeded = verdict(opener).ok() && !nodes_[opener].troubled;
+  if (nodes_[opener].claimed) {
+    releaseClaims(opener, Claim::Span::Visit);
+    rollout_.closed(step(opener).bundles, succeeded);
+    ready_.merge(awaitingCanary_);
+  }
+  finish(index, succeeded ? Verdict{} : Verdict{Outcome::Skipped, "its visit did not succeed"});
+}
+
+void Schedule::sent(Index index, Time startedAt) {
+  if (std::exchange(nodes_[index].sent, true)) return;
+  for (const auto& claim : step(index).claims) {
+    if (claim.span == Claim::Span::Start) timedReleases_.emplace(startedAt + claim.atLeast, &claim);
+  }
+}
+
+void Schedule::finish(Index index, Verdict verdict, std::vector<Step> yields) {
+  nodes_[index].verdict = std::move(verdict);
+  if (nodes_[index].claimed) {
+    releaseClaims(index, Claim::Span::Step);
+    if (!nodes_[index].sent) releaseClaims(index, Claim::Span::Start);
+  }
+  if (!nodes_[index].verdict.ok()) noteTrouble(index);
+  if (yields.empty()) {
+    end(index);
+    return;
+  }
+  nodes_[index].unmet = yields.size();
+  add(*yielded_.emplace_back(std::make_shared<const std::vector<Step>>(std::move(yields))), index);
+}
+
+void Schedule::noteTrouble(Index index) {
+  const Node& node = nodes_[index];
+  if (node.visit) nodes_[*node.visit].troubled = true;
+  for (const auto& target : node.step->targets) {
+    if (Verdict& gravest = troubles_[target]; node.verdict.outcome > gravest.outcome) {
+      gravest = node.verdict;
+    }
+    if (node.verdict.outcome == Outcome::Failed) {
+      rollout_.deviceFailed(step(node.visit.value_or(index)).bundles, target);
+    }
+  }
+}
+
+void Schedule::releaseClaims(Index index, Claim::Span span) {
+  for (const auto& claim : step(index).claims) {
+    if (claim.span == span) pools_.release(claim);
+  }
+}
+
+void Schedule::end(Index index) {
+  Node& node = nodes_[index];
+  node.ended = true;
+  ++ended_;
+  newlyEnded_.push_back(index);
+  for (const auto& target : node.step->targets) --openSteps_[target];
+  for (const auto& [next, needsSuccess] : node.dependents) {
+    if (needsSuccess && !node.verdict.ok() && !nodes_[next].cause) nodes_[next].cause = index;
+    if (--nodes_[next].unmet == 0) ready_.insert(ticket(next));
+  }
+  if (!node.parent) return;
+  // A step succeeds as its last children do, so that a gate among them may absorb a failure.
+  Node& parent = nodes_[*node.parent];
+  if (node.dependents.empty() && node.verdict.outcome > parent.verdict.outcome) {
+    parent.verdict = node.verdict;
+  }
+  if (--parent.unmet == 0) end(*node.parent);
+}
+
+void Schedule::interrupt() {
+  interrupted_ = true;
+  pools_.wakeAll(ready_);
+  ready_.merge(awaitingCanary_);
+}
+
+std::optional<Time> Schedule::nextRelease() const {
+  if (timedReleases_.empty()) return std::nullopt;
+  return timedReleases_.begin()->first;
+}
+
+bool Schedule::busyWith(const std::string& device) const {
+  const auto found = openSteps_.find(device);
+  return found != openSteps_.end() && found->second > 0;
+}
+
+}  // namespace rackform

@@ -1,0 +1,144 @@
+#include "engine/plan/visit.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/plan/engine_steps.hpp"
+#include "engine/plan/rounds.hpp"
+
+namespace rackform {
+namespace {
+
+bool isRackWide(const std::vector<DeviceChanges>& devices) {
+  return std::ranges::any_of(devices, [](const DeviceChanges& device) {
+    return std::ranges::any_of(device.changes, [](const auto& one) { return one.change.rackWide; });
+  });
+}
+
+std::vector<Claim> budgetClaims(const std::vector<const Device*>& disturbed,
+                                const RolloutPolicy& policy) {
+  std::vector<Claim> claims;
+  if (policy.budgetTrays) {
+    const auto hosts = std::ranges::count_if(disturbed, [](const Device* device) {
+      return device->role == Role::Compute || device->role == Role::Server;
+    });
+    claims.push_back({.pool = "the budget of trays",
+                      .capacity = *policy.budgetTrays,
+                      .amount = static_cast<int>(hosts),
+                      .span = Claim::Span::Visit});
+  }
+  if (policy.budgetRacks && !disturbed.front()->rack.empty()) {
+    claims.push_back({.pool = "the budget of racks",
+                      .capacity = *policy.budgetRacks,
+                      .span = Claim::Span::Visit,
+                      .sharedBy = disturbed.front()->rack});
+  }
+  return claims;
+}
+
+/// Drains every device before any change, and releases each once its own changes have succeeded.
+void wrapInDrains(std::vector<Step>& steps, const std::vector<const Device*>& disturbed,
+                  const Providers& providers) {
+  const auto changes = steps.size();
+  for (const Device* device : disturbed) {
+    const auto* scheduler = providers.capability<WorkScheduler>(device->name);
+    if (scheduler == nullptr) continue;
+    Step drain = scheduler->drain(device->name);
+    Step release = scheduler->release(device->name);
+    release.after.push_back(drain.id);
+    for (std::size_t at = 0; at < changes; ++at) {
+      steps[at].after.push_back(drain.id);
+      const bool own = std::ranges::count(steps[at].targets, device->name) > 0;
+      (own ? release.after : release.afterEnd).push_back(steps[at].id);
+    }
+    steps.push_back(std::move(drain));
+    steps.push_back(std::move(release));
+  }
+}
+
+Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devices,
+                 const std::vector<Step>& inside) {
+  Step open = engineStep(verbs::kOpenVisit, name + "/open", "begin the visit to " + name);
+  std::set<std::string> targets;
+  for (const auto& step : inside) {
+    targets.insert(step.targets.begin(), step.targets.end());
+    open.disruption = std::max(open.disruption, step.disruption);
+  }
+  std::set<std::string> bundles;
+  for (const auto& device : devices) {
+    for (const auto& [change, needs] : device.changes) {
+      if (!change.bundle.empty()) bundles.insert(change.bundle);
+    }
+  }
+  open.targets = {targets.begin(), targets.end()};
+  open.bundles = {bundles.begin(), bundles.end()};
+  return open;
+}
+
+/// A visit must not hold its budget while it waits for devices that may need that budget.
+void waitForOutsiders(Step& open, const std::vector<Step>& steps) {
+  for (const auto& gate : steps) {
+    if (!isEngineStep(gate, verbs::kGate)) continue;
+    const auto counted = needOf(gate).devices;
+    if (std::ranges::find_first_of(counted, open.targets) == counted.end()) {
+      open.afterEnd.push_back(gate.id);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const Device*> disturbedBy(const std::vector<DeviceChanges>& devices,
+                                       const Inventory& inventory) {
+  std::vector<const Device*> disturbed;
+  if (isRackWide(devices)) {
+    for (const auto& device : inventory.devices()) {
+      if (device.lifecycle == Lifecycle::Active &&
+          device.scope() == devices.front().device->scope()) {
+        disturbed.push_back(&device);
+      }
+    }
+  } else {
+    for (const auto& device : devices) disturbed.push_back(device.device);
+  }
+  return disturbed;
+}
+
+std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Site& site,
+                            const Providers& providers) {
+  std::vector<Step> steps;
+  std::vector<Step> inside;
+  for (const auto& device : devices) {
+    DeviceSteps planned = planRounds(device, providers);
+    std::ranges::move(planned.gates, std::back_inserter(steps));
+    std::ranges::move(planned.quiet, std::back_inserter(steps));
+    std::ranges::move(planned.disturbing, std::back_inserter(inside));
+  }
+  if (inside.empty()) return steps;
+
+  const auto disturbed = disturbedBy(devices, site.inventory);
+  const auto& name = disturbed.size() > 1 ? disturbed.front()->scope() : disturbed.front()->name;
+  wrapInDrains(inside, disturbed, providers);
+  Step open = openingStep(name, devices, inside);
+  open.claims = budgetClaims(disturbed, site.rollout);
+  waitForOutsiders(open, steps);
+
+  Step close = engineStep(verbs::kCloseVisit, name + "/close", "end the visit to " + name);
+  close.visit = open.id;
+  close.bundles = open.bundles;
+  std::set<std::string> insiders;
+  for (auto& step : inside) {
+    const bool follows = std::ranges::any_of(
+        step.after, [&](const std::string& id) { return insiders.contains(id); });
+    if (!follows) step.after.push_back(open.id);
+    step.visit = open.id;
+    insiders.insert(step.id);
+    close.afterEnd.push_back(step.id);
+  }
+  steps.push_back(std::move(open));
+  std::ranges::move(inside, std::back_inserter(steps));
+  steps.push_back(std::move(close));
+  return steps;
+}
+
+}  // namespace rackform

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/contract/site.hpp"
+#include "engine/plan/plan.hpp"
+
+namespace rackform {
+
+struct WaveMember {
+  std::string scope;
+  std::vector<std::string> bundles;
+};
+
+/// The wave of each member, in order: -1 with no bundles, 0 for the first members to carry a bundle
+/// that is not yet proven, and from 1 on by rack.
+std::vector<int> assignWaves(const std::vector<WaveMember>& members, const RolloutPolicy& policy,
+                             const Rollout& rollout);
+
+}  // namespace rackform

@@ -1,0 +1,279 @@
+#include "engine/run/run_loop.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/text.hpp"
+#include "engine/plan/estimate.hpp"
+
+namespace rackform {
+namespace {
+
+/// The longest, in real time, that the loop goes without looking at signals and leases.
+constexpr Duration kHeartbeat = std::chrono::milliseconds(100);
+
+Providers withSurveyor(const Providers& providers, Surveyor& surveyor) {
+  auto all = providers.all();
+  all.push_back(&surveyor);
+  return Providers(std::move(all));
+}
+
+std::set<std::string> namesIn(const std::map<std::string, Verdict>& verdicts) {
+  std::set<std::string> names;
+  for (const auto& [name, verdict] : verdicts) names.insert(name);
+  return names;
+}
+
+Verdict interruptedVerdict() {
+  return {Outcome::Interrupted, "the run was interrupted", Remedy::Apply};
+}
+
+}  // namespace
+
+RunLoop::RunLoop(const Plan& plan, const Environment& environment, const EventSink& events,
+                 std::map<std::string, Verdict> refused)
+    : plan_(plan),
+      events_(events),
+      refused_(std::move(refused)),
+      surveyor_(environment),
+      providers_(withSurveyor(environment.providers, surveyor_)),
+      environment_{environment.site,  providers_,          environment.store,
+                   environment.clock, environment.secrets, environment.interrupts},
+      schedule_(plan),
+      board_(environment, plan, namesIn(refused_)),
+      proven_(plan.rollout.proven),
+      expectedEnd_(environment.clock.now() + plan.estimate),
+      nextEstimate_(wallTime() + kHeartbeat) {
+  for (auto& record : environment.store.recordsOf(plan.id)) {
+    const auto id = record.step.id;
+    journal_.emplace(id, std::move(record));
+  }
+}
+
+void RunLoop::run() {
+  while (true) {
+    noticeInterrupt();
+    drainSchedule();
+    board_.flush();
+    environment_.store.renewLeases();
+    if (schedule_.finished() || (environment_.interrupts > 1 && inFlight_ == 0)) return;
+    const Time now = environment_.clock.now();
+    while (!timers_.empty() && timers_.begin()->first <= now && environment_.interrupts < 2) {
+      dispatch(timers_.extract(timers_.begin()).mapped());
+    }
+    reportProgress();
+    awaitReplies();
+  }
+}
+
+void RunLoop::noticeInterrupt() {
+  if (environment_.interrupts == 0) return;
+  if (!std::exchange(stopping_, true)) {
+    schedule_.interrupt();
+    emit(Event::Kind::Stopping);
+  }
+  std::erase_if(timers_, [&](const auto& timer) {
+    const Index index = timer.second;
+    if (active_.at(index).driver->committed() || schedule_.step(index).completes) return false;
+    conclude(index, interruptedVerdict());
+    return true;
+  });
+}
+
+void RunLoop::drainSchedule() {
+  while (true) {
+    const auto turn = schedule_.advance(environment_.clock.now());
+    for (const auto index : turn.ended) ended(index);
+    for (const auto& [index, what] : turn.queued) {
+      const Step& step = schedule_.step(index);
+      // A step that queues behind its own device's work would only hide that work.
+      if (std::ranges::any_of(step.claims,
+                              [](const Claim& claim) { return claim.span != Claim::Span::Step; }) ||
+          step.claims.empty()) {
+        board_.show(step, Phase::Waiting, "waiting for " + what);
+      }
+    }
+    if (turn.begin.empty()) return;
+    for (const auto index : turn.begin) begin(index);
+  }
+}
+
+void RunLoop::begin(Index index) {
+  const Step& step = schedule_.step(index);
+  const auto found = journal_.find(step.id);
+  const StepRecord* earlier = found == journal_.end() ? nullptr : &found->second;
+  if (earlier != nullptr && earlier->state == StepRecord::State::Ended) {
+    if (replay(index, *earlier)) return;
+    earlier = nullptr;
+  }
+  for (const auto& target : step.targets) {
+    if (const auto refusal = refused_.find(target); refusal != refused_.end()) {
+      schedule_.finish(index, refusal->second);
+      return;
+    }
+  }
+  if (step.carriedFrom && earlier == nullptr) {
+    schedule_.finish(index, {});  // Another run has seen it through since the plan was made.
+    return;
+  }
+  auto inputs = inputsOf(step);
+  if (!inputs) {
+    conclude(index, Report::failed("a value that it needs was never learned").verdict);
+    return;
+  }
+  const bool touched = std::ranges::any_of(
+      step.targets, [&](const std::string& target) { return touched_.contains(target); });
+  active_[index] = {std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(*inputs),
+                                                 earlier, touched && !step.visit.empty()),
+                    environment_.clock.now()};
+  board_.show(step, Phase::Working, {});
+  timers_.emplace(environment_.clock.now(), index);
+}
+
+/// A success or a failure stands. What was only in the way may have cleared, and is looked at anew.
+bool RunLoop::replay(Index index, const StepRecord& record) {
+  if (!record.verdict.ok() && record.verdict.outcome != Outcome::Failed) return false;
+  outputs_[record.step.id] = record.outputs;
+  if (record.writes > 0 && !record.step.visit.empty()) {
+    touched_.insert(record.step.targets.begin(), record.step.targets.end());
+  }
+  Verdict verdict = record.verdict;
+  if (!verdict.ok()) verdict.reason = record.step.summary + ": " + verdict.reason;
+  schedule_.finish(index, std::move(verdict), record.yields);
+  return true;
+}
+
+std::optional<Values> RunLoop::inputsOf(const Step& step) const {
+  Values inputs;
+  for (const auto& [name, reference] : step.inputs) {
+    const auto outputs = outputs_.find(reference.step);
+    if (outputs == outputs_.end() || !outputs->second.contains(reference.output)) return {};
+    inputs[name] = outputs->second.at(reference.output);
+  }
+  if (isEngineStep(step, verbs::kSurvey)) {
+    auto survivors = step.targets;
+    std::erase_if(survivors, [&](const auto& name) { return schedule_.troubles().contains(name); });
+    inputs[Surveyor::kSurvivors] = joined(survivors, ",");
+  }
+  return inputs;
+}
+
+void RunLoop::dispatch(Index index) {
+  ++inFlight_;
+  workers_.submit([this, index, driver = active_.at(index).driver.get()] {
+    Reply reply{.index = index};
+    try {
+      reply.turn = driver->advance();
+    } catch (...) {
+      reply.error = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex_);
+    replies_.push_back(std::move(reply));
+    replied_.notify_one();
+  });
+}
+
+void RunLoop::awaitReplies() {
+  Time next = schedule_.nextRelease().value_or(Time::max());
+  if (!timers_.empty() && environment_.interrupts < 2)
+    next = std::min(next, timers_.begin()->first);
+  if (inFlight_ == 0) {
+    if (environment_.interrupts > 1) return;
+    if (next == Time::max()) throw Error("the remaining steps wait for each other");
+    environment_.clock.idleUntil(next, kHeartbeat);
+    return;
+  }
+  const Duration patience = next == Time::max()
+                                ? kHeartbeat
+                                : std::min(kHeartbeat, environment_.clock.realTimeUntil(next));
+  std::unique_lock lock(mutex_);
+  replied_.wait_for(lock, patience, [this] { return !replies_.empty(); });
+  auto replies = std::exchange(replies_, {});
+  lock.unlock();
+  for (auto& reply : replies) {
+    --inFlight_;
+    if (reply.error) std::rethrow_exception(reply.error);
+    receive(reply.index, std::move(reply.turn));
+  }
+}
+
+void RunLoop::receive(Index index, StepDriver::Turn turn) {
+  const Step& step = schedule_.step(index);
+  if (turn.sentAt) {
+    schedule_.sent(index, *turn.sentAt);
+    if (!step.visit.empty()) touched_.insert(step.targets.begin(), step.targets.end());
+    emit(Event::Kind::Started, &step);
+  }
+  if (turn.leaseLost) {
+    lostLease_ = true;
+    board_.disown(step);
+  }
+  if (!turn.again) {
+    if (!turn.outputs.empty()) outputs_[step.id] = std::move(turn.outputs);
+    conclude(index, std::move(turn.verdict), std::move(turn.yields));
+    return;
+  }
+  timers_.emplace(*turn.again, index);
+  const auto& detail = turn.verdict.reason;
+  if (!detail.empty() && std::exchange(active_.at(index).detail, detail) != detail) {
+    board_.show(step, turn.running ? Phase::Working : Phase::Waiting, detail);
+    emit(Event::Kind::Waiting, &step, turn.verdict);
+  }
+}
+
+void RunLoop::conclude(Index index, Verdict verdict, std::vector<Step> yields) {
+  const Step& step = schedule_.step(index);
+  active_.erase(index);
+  emit(Event::Kind::Ended, &step, verdict);
+  if (verdict.outcome > Outcome::Held) verdict.reason = step.summary + ": " + verdict.reason;
+  schedule_.finish(index, std::move(verdict), std::move(yields));
+}
+
+void RunLoop::ended(Index index) {
+  const Step& step = schedule_.step(index);
+  board_.settle(step, schedule_);
+  if (isEngineStep(step, verbs::kObstacle))
+    emit(Event::Kind::Ended, &step, schedule_.verdict(index));
+  if (!isEngineStep(step, verbs::kCloseVisit) || !schedule_.verdict(index).ok()) return;
+  for (const auto& bundle : step.bundles) {
+    if (schedule_.rollout().proven(bundle) && proven_.insert(bundle).second) {
+      environment_.store.markProven(bundle);
+    }
+  }
+}
+
+void RunLoop::reportProgress() {
+  const Time started = wallTime();
+  if (started < nextProgress_) return;
+  nextProgress_ = started + kHeartbeat;
+  if (started >= nextEstimate_) {
+    std::map<Index, Time> begun;
+    for (const auto& [index, active] : active_) begun.emplace(index, active.begunAt);
+    const Time now = environment_.clock.now();
+    expectedEnd_ = now + estimateTimeLeft(schedule_, now, begun);
+    // At any size of site, estimates take at most a fiftieth of the time.
+    nextEstimate_ = started + std::max<Duration>(5 * kHeartbeat, 50 * (wallTime() - started));
+  }
+  emit(Event::Kind::Progress);
+}
+
+void RunLoop::emit(Event::Kind kind, const Step* step, const Verdict& verdict) {
+  const Time now = environment_.clock.now();
+  events_({.kind = kind,
+           .time = now,
+           .step = step,
+           .verdict = verdict,
+           .stepsEnded = schedule_.endedCount(),
+           .steps = schedule_.size(),
+           .timeLeft = std::max(Duration{0}, expectedEnd_ - now)});
+}
+
+std::map<std::string, Verdict> RunLoop::troubles() const {
+  auto troubles = schedule_.troubles();
+  for (const auto& device : plan_.targets()) {
+    if (schedule_.busyWith(device)) troubles.emplace(device, interruptedVerdict());
+  }
+  return troubles;
+}
+
+}  // namespace rackform

@@ -1,0 +1,248 @@
+#include "engine/run/step_driver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "engine/base/text.hpp"
+#include "engine/plan/assessment.hpp"
+#include "engine/plan/graph.hpp"
+
+namespace rackform {
+namespace {
+
+using namespace std::chrono_literals;
+using Stage = Attempt::Stage;
+
+constexpr int kMostWrites = 3;
+/// A device that we have not touched gets little patience; one that we may have restarted, or that
+/// says it is busy, gets a lot.
+constexpr Duration kShortPatience = 20s;
+constexpr Duration kLongPatience = 15min;
+
+Duration backOff(int tries) {
+  return std::min<Duration>(1s * (1 << std::min(tries, 6)), 60s);
+}
+
+}  // namespace
+
+StepDriver::StepDriver(const Environment& environment, std::string run, const Step& step,
+                       Values inputs, const StepRecord* earlier, bool touched)
+    : environment_(environment),
+      run_(std::move(run)),
+      step_(step),
+      owner_(environment.providers.named(step.owner)),
+      attempt_{.firstLook = environment.clock.now(), .inputs = std::move(inputs)},
+      touched_(touched || earlier != nullptr) {
+  if (earlier == nullptr) return;
+  attempt_.stage = Stage::InDoubt;
+  attempt_.writes = earlier->writes;
+  // A run on a faster clock may have left a time that lies ahead of this one.
+  attempt_.startedAt = std::min(earlier->startedAt, attempt_.firstLook);
+  attempt_.token = earlier->token;
+  polling_ = earlier->state == StepRecord::State::Running;
+  journalled_ = true;
+}
+
+StepDriver::Turn StepDriver::advance() {
+  turn_ = {};
+  try {
+    if (polling_) {
+      follow(owner_.poll(step_, attempt_));
+    } else {
+      check();
+    }
+    outageSince_.reset();
+    outageTries_ = 0;
+  } catch (const StoreError&) {
+    throw;
+  } catch (const Unreachable& error) {
+    outage(error);
+  } catch (const std::exception& error) {
+    end(Report::failed(error.what()).verdict);
+  }
+  turn_.running = polling_;
+  return std::move(turn_);
+}
+
+void StepDriver::check() {
+  Report report = owner_.check(step_, attempt_);
+  if (report.state == Report::State::Done) {
+    succeed(std::move(report));
+  } else if (report.state != Report::State::Ready || attempt_.stage != Stage::Fresh) {
+    follow(std::move(report));
+  } else if (attempt_.writes >= kMostWrites) {
+    const auto& seen = report.verdict.reason;
+    end(Report::failed(fmt::format("it did not take in {} tries{}{}", kMostWrites,
+                                   seen.empty() ? "" : ": ", seen))
+            .verdict);
+  } else if (safeToCut()) {
+    start(report);
+  }
+}
+
+bool StepDriver::safeToCut() {
+  using State = PowerControl::Flashing::State;
+  for (const auto& device : step_.cuts) {
+    auto* power = environment_.providers.capability<PowerControl>(device);
+    if (power == nullptr) continue;
+    const auto flashing = power->flashing(device);
+    if (flashing.state == State::Yes) {
+      end({Outcome::Blocked, fmt::format("{} is flashing: {}", device, flashing.detail),
+           Remedy::Apply});
+      return false;
+    }
+    const auto left = attempt_.firstLook + flashing.longestFlash - environment_.clock.now();
+    if (flashing.state == State::Unknown && left > 0s) {
+      wait(std::min<Duration>(left, 1min),
+           fmt::format("cannot tell whether {} is flashing ({}), so waiting out {}", device,
+                       flashing.detail, formatDuration(flashing.longestFlash)));
+      return false;
+    }
+  }
+  return true;
+}
+
+void StepDriver::start(const Report& ready) {
+  if (environment_.interrupts > 0 && !step_.completes && !committed()) {
+    end({Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
+    return;
+  }
+  std::set<std::string> scopes;
+  for (const auto& target : step_.targets) {
+    scopes.insert(environment_.site.inventory.at(target).scope());
+  }
+  ++attempt_.writes;
+  attempt_.startedAt = environment_.clock.now();
+  attempt_.token = ready.token;
+  const auto permission = environment_.store.recordIntent(entry(StepRecord::State::Intent), scopes);
+  if (permission == Store::Permission::LeaseLost) {
+    turn_.verdict = {Outcome::Blocked,
+                     "another apply has taken over the lease on " + *scopes.begin(),
+                     Remedy::Status};
+    turn_.leaseLost = true;
+    return;
+  }
+  if (permission == Store::Permission::Held) {
+    auto holds = environment_.store.holds();
+    const auto held = std::ranges::find_if(
+        step_.targets, [&](const std::string& target) { return holds.contains(target); });
+    end(heldVerdict(held == step_.targets.end() ? Hold{.by = "an operator"} : holds[*held]));
+    return;
+  }
+  journalled_ = true;
+  attempt_.stage = Stage::InDoubt;
+  Report report;
+  try {
+    report = owner_.start(step_, attempt_);
+  } catch (const Unreachable& error) {
+    if (error.details().mayHaveActed) {
+      touched_ = true;
+      turn_.sentAt = attempt_.startedAt;
+    } else {
+      attempt_.stage = Stage::Fresh;
+      --attempt_.writes;
+    }
+    throw;
+  }
+  touched_ = true;
+  turn_.sentAt = attempt_.startedAt;
+  follow(std::move(report));
+}
+
+void StepDriver::follow(Report report) {
+  switch (report.state) {
+    case Report::State::Done:
+      polling_ = false;
+      attempt_.stage = Stage::Finished;
+      wait(0s, {});
+      break;
+    case Report::State::Ready:
+      tryAgain(report.verdict.reason);
+      break;
+    case Report::State::Running:
+      if (!polling_ || report.token != attempt_.token) {
+        attempt_.token = report.token;
+        environment_.store.record(entry(StepRecord::State::Running));
+      }
+      polling_ = journalled_ = true;
+      wait(report.delay, report.verdict.reason);
+      break;
+    case Report::State::Waiting:
+      wait(report.delay, report.verdict.reason);
+      break;
+    case Report::State::Ended:
+      end(std::move(report.verdict));
+      break;
+  }
+}
+
+void StepDriver::tryAgain(const std::string& why) {
+  if (step_.carriedFrom) {
+    end({.reason = "the earlier run's write did not take effect"});
+    return;
+  }
+  polling_ = false;
+  attempt_.stage = Stage::Fresh;
+  wait(backOff(attempt_.writes), why);
+}
+
+void StepDriver::outage(const Unreachable& error) {
+  const auto& details = error.details();
+  const Time now = environment_.clock.now();
+  const Time since = outageSince_.value_or(now);
+  const Duration delay = std::max(details.retryAfter.value_or(0s), backOff(++outageTries_));
+  const Duration patience = touched_ || details.retryAfter ? kLongPatience : kShortPatience;
+  outageSince_ = since;
+  if (details.transient && now + delay <= since + patience) {
+    wait(delay, error.what());
+    return;
+  }
+  end({touched_ ? Outcome::Failed : Outcome::Unreachable,
+       now == since ? error.what()
+                    : fmt::format("{} (tried for {})", error.what(), formatDuration(now - since)),
+       details.remedy});
+}
+
+void StepDriver::wait(Duration delay, const std::string& why) {
+  turn_.again = environment_.clock.now() + delay;
+  turn_.verdict.reason = environment_.safe(why);
+}
+
+void StepDriver::succeed(Report report) {
+  if (const auto excess = boundsExceeded(step_, report.yields); !excess.empty()) {
+    end({Outcome::MovedOn, excess, Remedy::Plan});
+    return;
+  }
+  turn_.outputs = std::move(report.outputs);
+  turn_.yields = adoptYields(step_, std::move(report.yields));
+  end(std::move(report.verdict));
+}
+
+void StepDriver::end(Verdict verdict) {
+  verdict.reason = environment_.safe(verdict.reason);
+  turn_.verdict = std::move(verdict);
+  turn_.again.reset();
+  if (turn_.verdict.outcome == Outcome::Interrupted && !journalled_) return;
+  StepRecord ended = entry(StepRecord::State::Ended);
+  ended.verdict = turn_.verdict;
+  ended.outputs = turn_.outputs;
+  ended.yields = turn_.yields;
+  environment_.store.record(ended);
+}
+
+StepRecord StepDriver::entry(StepRecord::State state) const {
+  StepRecord record{.run = run_,
+                    .step = step_,
+                    .state = state,
+                    .writes = attempt_.writes,
+                    .startedAt = committed() ? attempt_.startedAt : attempt_.firstLook,
+                    .updatedAt = environment_.clock.now(),
+                    .token = attempt_.token};
+  record.step.forecast.clear();
+  return record;
+}
+
+}  // namespace rackform

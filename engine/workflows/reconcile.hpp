@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "engine/plan/plan.hpp"
+#include "engine/run/environment.hpp"
+
+namespace rackform {
+
+/// Reads these devices and what they depend on, and plans their changes. It writes to no device;
+/// what it saw becomes their status.
+Plan planLive(const std::set<std::string>& devices, const Environment& environment);
+
+/// Plans as if from factory state. It needs no network, secret or state.
+Plan planOffline(const std::set<std::string>& devices, const Site& site,
+                 const Providers& providers);
+
+/// Throws Error if the site now asks something else of a device that a saved plan works on.
+void requireSameDeclarations(const Plan& plan, const Site& site);
+
+}  // namespace rackform

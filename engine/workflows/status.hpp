@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/contract/site.hpp"
+#include "engine/contract/store.hpp"
+
+namespace rackform {
+
+/// Where each device stands, in order, from the state alone: as the last plan or apply saw it, or
+/// as a running apply tells.
+std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, const Site& site,
+                                   Store& store);
+
+/// What a device's notes pin of its identity, such as "serial".
+Values pinsIn(const Values& notes);
+
+/// Forgets the pinned certificate and serial number, and all else that was noted of the old unit,
+/// so that the next contact pins what is there now. Returns the pins.
+Values forgetIdentity(const std::string& device, Store& store);
+
+}  // namespace rackform

@@ -1,0 +1,220 @@
+#include "providers/redfish/bmc.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "engine/contract/provider.hpp"
+
+namespace rackform::redfish {
+namespace {
+
+constexpr int kMostPages = 64;
+constexpr std::size_t kMostMembers = 1000;
+
+std::string below(std::string uri, const std::string& name) {
+  if (!uri.ends_with('/')) uri += '/';
+  return uri + name;
+}
+
+/// ETags come weak, empty or doubly quoted, and some BMCs take only "*" or none at all.
+std::vector<std::string> preconditionsFor(std::string etag) {
+  if (etag.starts_with("\"\"") && etag.size() > 4) etag = etag.substr(1, etag.size() - 2);
+  if (etag.empty() || etag == "\"\"" || etag != printable(etag)) return {"", "*"};
+  if (etag.starts_with("W/")) return {etag, etag.substr(2), "*", ""};
+  return {etag, "*", ""};
+}
+
+/// System_0 by name, since some trays list their GPU baseboard first; else the first that can be
+/// reset.
+int hostRank(const json::value& system) {
+  const JsonView view = system;
+  if (view["Id"].view() == "System_0") return 0;
+  if (view["Id"].view().starts_with("HGX_")) return 3;
+  return view["Actions"]["#ComputerSystem.Reset"].exists() ? 1 : 2;
+}
+
+}  // namespace
+
+Bmc::Bmc(const Context& context, const Device& device)
+    : context_(context),
+      device_(device),
+      intent_(context.site.machines.at(device.name)),
+      session_(context, device, *intent_.access) {}
+
+std::optional<json::value> Bmc::find(const std::string& uri) {
+  if (uri.empty()) return std::nullopt;
+  const auto path = session_.link().pathOf(uri);
+  Reply reply = session_.send({.path = path});
+  if (reply.status() == 404) return std::nullopt;
+  if (!reply.ok()) throw Error(fmt::format("GET {} answered {}", path, reply.describe()));
+  return std::move(reply.body);
+}
+
+json::value Bmc::get(const std::string& uri) {
+  auto found = find(session_.link().pathOf(uri));
+  // Resources come and go while a controller starts up.
+  if (!found) throw Unreachable(fmt::format("GET {} answered 404", uri), {});
+  return std::move(*found);
+}
+
+std::optional<json::value> Bmc::firstPage(const std::string& uri) {
+  const JsonView root = session_.root();
+  const JsonView offer = root["ProtocolFeaturesSupported"]["ExpandQuery"];
+  // AMI's $expand drops properties, and there is no telling which.
+  const bool trusted = offer["NoLinks"].boolean().value_or(false) &&
+                       root["Vendor"].view() != "AMI" && !root["Oem"]["Ami"].exists();
+  if (!trusted || expandRefused_ || uri.empty()) return find(uri);
+
+  const bool levels = offer["Levels"].boolean().value_or(false);
+  const auto path = session_.link().pathOf(uri) + (levels ? "?$expand=.($levels=1)" : "?$expand=.");
+  Reply reply = session_.send({.path = path});
+  if (reply.ok()) return std::move(reply.body);
+  auto plain = find(uri);
+  expandRefused_ = plain.has_value();
+  return plain;
+}
+
+std::optional<std::vector<json::value>> Bmc::members(const std::string& uri,
+                                                     std::string_view complete) {
+  auto page = firstPage(uri);
+  if (!page) return std::nullopt;
+  std::vector<json::value> listed;
+  for (int pages = 1;; ++pages) {
+    if (auto* list = page->as_object().if_contains("Members");
+        list != nullptr && list->is_array()) {
+      std::ranges::move(list->get_array(), std::back_inserter(listed));
+    }
+    const auto next = JsonView(*page)["Members@odata.nextLink"].text();
+    if (listed.size() > kMostMembers || (!next.empty() && pages == kMostPages)) {
+      throw Unreachable(fmt::format("{} does not end within {} pages and {} members", uri,
+                                    kMostPages, kMostMembers),
+                        {.transient = false});
+    }
+    if (next.empty()) break;
+    page.emplace(get(next));
+  }
+  std::vector<json::value> full;
+  for (auto& member : listed) {
+    const auto link = linkIn(member);
+    if (!link.empty()) session_.link().pathOf(link);
+    if (member.is_object() && member.get_object().contains(complete)) {
+      full.push_back(std::move(member));
+    } else if (auto read = find(link)) {
+      full.push_back(std::move(*read));
+    }
+  }
+  return full;
+}
+
+// A builder in the catalog keeps the standard's URIs, which saves reading each parent for its link.
+// If one turns out not to, the links are followed after all.
+
+std::optional<std::vector<json::value>> Bmc::membersBelow(const std::string& parent,
+                                                          const std::vector<std::string>& path,
+                                                          std::string_view complete) {
+  if (parent.empty()) return std::nullopt;
+  if (builder() != nullptr) {
+    if (auto found = members(below(parent, joined(path, "/")), complete)) return found;
+  }
+  std::string uri = parent;
+  for (const auto& name : path) {
+    const auto resource = find(uri);
+    uri = resource ? linkIn(JsonView(*resource)[name]) : "";
+  }
+  return members(uri, complete);
+}
+
+std::optional<json::value> Bmc::findBelow(const std::string& parent, const std::string& name) {
+  if (!parent.empty() && builder() != nullptr) {
+    if (auto found = find(below(parent, name))) return found;
+  }
+  const auto resource = find(parent);
+  return resource ? find(linkIn(JsonView(*resource)[name])) : std::nullopt;
+}
+
+void Bmc::patch(const std::string& uri, const json::object& body) {
+  const auto path = session_.link().pathOf(uri);
+  std::string etag;
+  try {
+    const Reply current = session_.send({.path = path});
+    etag = current.response.header("etag");
+    if (etag.empty()) etag = JsonView(current.body)["@odata.etag"].text();
+  } catch (
+      const PasswordChangeRequired&) {  // NOLINT(bugprone-empty-catch): it may still be written.
+  }
+  std::string refusal;
+  for (const auto& precondition : preconditionsFor(etag)) {
+    http::Request request{.method = "PATCH", .path = path, .body = json::serialize(body)};
+    if (!precondition.empty()) request.headers.emplace_back("If-Match", precondition);
+    const Reply reply = session_.send(request);
+    if (reply.ok()) return;
+    refusal = reply.describe();
+    if (reply.status() != 412 && reply.status() != 428) break;
+  }
+  throw Error(fmt::format("PATCH {} answered {}", path, refusal));
+}
+
+void Bmc::post(const std::string& uri, const json::object& body) {
+  const auto path = session_.link().pathOf(uri);
+  const Reply reply =
+      session_.send({.method = "POST", .path = path, .body = json::serialize(body)});
+  if (!reply.ok()) throw Error(fmt::format("POST {} answered {}", path, reply.describe()));
+}
+
+json::value Bmc::system() {
+  if (!systemUri_.empty()) return get(systemUri_);
+  auto systems = members(rootLink("Systems"), "PowerState").value_or(std::vector<json::value>{});
+  const auto host = std::ranges::min_element(systems, {}, hostRank);
+  if (host == systems.end() || hostRank(*host) == 3) {
+    if (device_.role == Role::Compute) throw Unreachable("the BMC lists no host system", {});
+    return nullptr;
+  }
+  systemUri_ = linkIn(*host);
+  const auto& managers = JsonView(*host)["Links"]["ManagedBy"].items();
+  if (!managers.empty()) managerUri_ = linkIn(managers.front());
+  return std::move(*host);
+}
+
+std::string Bmc::managerUri() {
+  if (managerUri_.empty())
+    managerUri_ = linkIn(session_.root()["Links"]["ManagerProvidingService"]);
+  if (managerUri_.empty()) system();
+  if (managerUri_.empty()) {
+    const auto managers = find(rootLink("Managers")).value_or(nullptr);
+    const auto& listed = JsonView(managers)["Members"].items();
+    if (!listed.empty()) managerUri_ = linkIn(listed.front());
+  }
+  return managerUri_;
+}
+
+std::string Bmc::chassisUri(const std::string& id) {
+  const auto collection = rootLink("Chassis");
+  return id.empty() || collection.empty() ? "" : below(collection, id);
+}
+
+const Builder* Bmc::builder() {
+  const auto& builders = context_.site.builders;
+  if (!intent_.builder.empty()) return &builders.at(intent_.builder);
+  const auto vendor = lowercase(session_.root()["Vendor"].view());
+  const auto product = lowercase(session_.root()["Product"].view());
+  for (const auto& [name, candidate] : builders) {
+    for (const auto& match : candidate.matches) {
+      if (globMatches(lowercase(match.vendor), vendor) &&
+          globMatches(lowercase(match.product), product)) {
+        return &candidate;
+      }
+    }
+  }
+  return nullptr;
+}
+
+const Builder* Bmc::layout() {
+  if (const Builder* known = builder()) return known;
+  const auto usual = context_.site.builders.find(intent_.defaultBuilder);
+  return usual == context_.site.builders.end() ? nullptr : &usual->second;
+}
+
+}  // namespace rackform::redfish

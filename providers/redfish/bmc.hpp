@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "providers/redfish/session.hpp"
+
+namespace rackform::redfish {
+
+/// The "@odata.id" of a link; empty if there is none.
+inline std::string linkIn(JsonView link) {
+  return link["@odata.id"].text();
+}
+
+/// One device's Redfish service, read by following its links. For one thread at a time.
+class Bmc {
+ public:
+  Bmc(const Context& context, const Device& device);
+
+  const Context& context() const { return context_; }
+  const Device& device() const { return device_; }
+  const MachineIntent& intent() const { return intent_; }
+  Session& session() { return session_; }
+
+  /// Unset for a 404, or an empty URI. Throws Error for any other refusal.
+  std::optional<json::value> find(const std::string& uri);
+  json::value get(const std::string& uri);
+
+  /// A collection's members in full, through $expand where it can be trusted. One that comes
+  /// without the property `complete` is read by itself. Unset if there is no such collection.
+  std::optional<std::vector<json::value>> members(const std::string& uri,
+                                                  std::string_view complete);
+  /// The same, for the collection that `path` leads to from a resource.
+  std::optional<std::vector<json::value>> membersBelow(const std::string& parent,
+                                                       const std::vector<std::string>& path,
+                                                       std::string_view complete);
+  /// The resource that `parent` links to under `name`.
+  std::optional<json::value> findBelow(const std::string& parent, const std::string& name);
+
+  /// Both throw Error unless the BMC accepts.
+  void patch(const std::string& uri, const json::object& body);
+  void post(const std::string& uri, const json::object& body);
+
+  std::string rootLink(std::string_view name) { return linkIn(session_.root()[name]); }
+  /// The host's system, read afresh. Null for a device with none, such as a power shelf.
+  json::value system();
+  std::string managerUri();
+  /// Empty for an empty ID.
+  std::string chassisUri(const std::string& id);
+
+  /// The declared builder, or the one that the service root matches; null if neither.
+  const Builder* builder();
+  /// Where a tray's facts are: its builder, or else its rack model's usual one.
+  const Builder* layout();
+
+  Values notes() const { return context_.notes.notes(device_.name); }
+  void editNotes(const std::function<void(Values&)>& edit) const {
+    context_.notes.editNotes(device_.name, edit);
+  }
+
+ private:
+  std::optional<json::value> firstPage(const std::string& uri);
+
+  const Context& context_;
+  const Device& device_;
+  const MachineIntent& intent_;
+  Session session_;
+  bool expandRefused_ = false;
+  std::string systemUri_;
+  std::string managerUri_;
+};
+
+}  // namespace rackform::redfish

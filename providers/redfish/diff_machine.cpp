@@ -1,0 +1,154 @@
+#include "providers/redfish/diff_machine.hpp"
+
+#include <algorithm>
+
+#include "engine/base/text.hpp"
+#include "engine/contract/enum_names.hpp"
+#include "providers/redfish/make_steps.hpp"
+
+namespace rackform::redfish {
+namespace {
+
+constexpr const char* kPasswordKey = "password";
+constexpr Duration kQuickWrite = std::chrono::seconds(3);
+
+void diffPassword(Differ& differ) {
+  const MachineState& state = differ.state;
+  if (state.credential == "declared") {
+    if (state.passwordExpired) {
+      differ.block(
+          "the BMC demands a new password: declare one, and give this one as "
+          "previousPassword or factoryPassword");
+    }
+    return;
+  }
+  Step step =
+      writeStep(differ.device, kPasswordKey, verb::kPassword, "set the BMC password", kQuickWrite);
+  step.expected["credential"] = state.credential;
+  differ.diff.changes.push_back(
+      {.key = kPasswordKey,
+       .fields = {{"bmc.password", "(" + state.credential + ")", "(declared)"}},
+       .write = std::move(step)});
+}
+
+void diffAccount(Differ& differ, const AccountIntent& account) {
+  const auto key = "account-" + account.username;
+  const auto field = "bmc.accounts." + account.username;
+  Step step = writeStep(differ.device, key, verb::kAccount, "set the account " + account.username,
+                        kQuickWrite);
+  step.arguments["username"] = account.username;
+  Change change{.key = key};
+  const auto found = differ.state.accounts.find(account.username);
+  if (found == differ.state.accounts.end()) {
+    change.fields.push_back({field, "absent", account.role});
+    step.expected["role"] = "";
+  } else {
+    const AccountState& seen = found->second;
+    step.expected["role"] = seen.role;
+    if (seen.role != account.role)
+      change.fields.push_back({field + ".role", seen.role, account.role});
+    if (!seen.enabled) {
+      change.fields.push_back({field + ".enabled", "false", "true"});
+    } else if (!seen.passwordWorks.value_or(false)) {
+      change.fields.push_back(
+          {field + ".password", seen.passwordWorks ? "(another)" : "(not checked)", "(declared)"});
+    }
+  }
+  if (change.fields.empty()) return;
+  change.write = std::move(step);
+  differ.diff.changes.push_back(std::move(change));
+}
+
+void diffNtp(Differ& differ, const std::vector<std::string>& servers) {
+  const auto& seen = differ.state.ntp;
+  if (!seen && !differ.state.assumed) {
+    differ.block("its BMC has no standard NTP settings; give it `bmcAccess: {ntp: null}`");
+    return;
+  }
+  if (seen && seen->matches(servers)) return;
+  Step step = writeStep(differ.device, "ntp", verb::kNtp, "set the NTP servers", kQuickWrite);
+  step.arguments["servers"] = joined(servers, "\n");
+  FieldChange field{"bmc.ntp", {}, NtpState{.servers = servers, .enabled = true}.text()};
+  if (seen) field.from = step.expected["servers"] = seen->text();
+  differ.diff.changes.push_back(
+      {.key = "ntp", .fields = {std::move(field)}, .write = std::move(step)});
+}
+
+void diffPower(Differ& differ) {
+  const auto& facts = differ.facts;
+  if (differ.intent.power && !facts.power && !differ.state.assumed) {
+    differ.block("it shows no power state to manage");
+    return;
+  }
+  const Power wanted = differ.finalPower();
+  Change change{.key = "power", .leavesHost = wanted};
+  if (wanted != differ.presentPower()) {
+    change.fields = {
+        {"power", std::string(enumName(differ.presentPower())), std::string(enumName(wanted))}};
+  }
+  const bool on = differ.startsHost() || differ.presentPower() == Power::On;
+  if (wanted == Power::Off && on) {
+    change.write = powerOffStep(differ.device, change.key);
+    change.disturbs = true;
+    if (change.fields.empty())
+      differ.diff.notices.emplace_back("it is powered on for its firmware, and off again");
+  } else if (wanted == Power::On && !on) {
+    change.write = powerOnStep(differ.site, differ.device, change.key, false);
+  } else if (change.fields.empty()) {
+    return;
+  }
+  for (const auto* prefix : {kFirmwareKey, "bios", "boot-order"}) {
+    std::ranges::copy(differ.keys(prefix), std::back_inserter(change.afterActive));
+  }
+  differ.diff.changes.push_back(std::move(change));
+}
+
+}  // namespace
+
+void Differ::block(std::string reason) {
+  if (!diff.obstacle) diff.obstacle = {Outcome::Blocked, std::move(reason), Remedy::Explain};
+}
+
+Power Differ::presentPower() const {
+  return facts.power.value_or(Power::On);
+}
+
+Power Differ::finalPower() const {
+  return intent.power.value_or(state.unfinished.resumePower.value_or(presentPower()));
+}
+
+std::vector<std::string> Differ::keys(std::string_view prefix) const {
+  std::vector<std::string> found;
+  for (const auto& change : diff.changes) {
+    if (change.key.starts_with(prefix)) found.push_back(change.key);
+  }
+  return found;
+}
+
+bool Differ::startsHost() const {
+  return std::ranges::any_of(diff.changes, [](const Change& change) {
+    return change.activation >= Activation::Reboot || change.leavesHost == Power::On;
+  });
+}
+
+Diff diffMachine(const Site& site, const Device& device, const Observation& seen) {
+  const auto& state = std::any_cast<const MachineState&>(seen.detail);
+  Differ differ{site,       device, site.machines.at(device.name),
+                seen.facts, state,  {.obstacle = state.hazard, .notices = state.notices}};
+  diffPassword(differ);
+  if (seen.state == Observation::State::NotYetObservable) return std::move(differ.diff);
+
+  for (const auto& account : differ.intent.accounts) diffAccount(differ, account);
+  if (differ.intent.ntpServers) diffNtp(differ, *differ.intent.ntpServers);
+  diffFirmware(differ);
+  diffBios(differ);
+  diffBootOrder(differ);
+  diffPower(differ);
+  for (auto& change : differ.diff.changes) {
+    if (change.key != kPasswordKey) change.afterWritten.emplace_back(kPasswordKey);
+    if (change.write && !state.assumed) change.write->expected["serial"] = seen.facts.serial;
+  }
+  return std::move(differ.diff);
+}
+
+}  // namespace rackform::redfish

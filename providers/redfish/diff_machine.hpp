@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/contract/site.hpp"
+#include "providers/redfish/machine_state.hpp"
+
+namespace rackform::redfish {
+
+/// Pure. `seen.detail` is a MachineState.
+Diff diffMachine(const Site& site, const Device& device, const Observation& seen);
+
+/// What the parts of a diff share.
+struct Differ {
+  const Site& site;
+  const Device& device;
+  const MachineIntent& intent;
+  const Facts& facts;
+  const MachineState& state;
+  Diff diff;
+
+  /// The first obstacle stands.
+  void block(std::string reason);
+  /// The host's power once everything is done: as declared, or else as it was found.
+  Power finalPower() const;
+  Power presentPower() const;
+  /// The keys of the changes so far whose key starts with `prefix`.
+  std::vector<std::string> keys(std::string_view prefix) const;
+  /// Whether a change so far leaves the host on.
+  bool startsHost() const;
+};
+
+inline constexpr const char* kFirmwareKey = "firmware-";
+inline constexpr const char* kPowerUpKey = "power-up";
+
+void diffFirmware(Differ& differ);
+void diffBios(Differ& differ);
+void diffBootOrder(Differ& differ);
+
+/// The inventory entries that a bundle covers and that do not run its version: ID -> version.
+Values outdatedBy(const Values& bundleVersions, const Values& inventory);
+/// The bundle's globs that match no inventory entry.
+std::vector<std::string> unmatchedIn(const Values& bundleVersions, const Values& inventory);
+
+}  // namespace rackform::redfish

@@ -1,0 +1,161 @@
+#include "providers/redfish/redfish_provider.hpp"
+
+#include <fmt/format.h>
+
+#include <mutex>
+#include <set>
+#include <unordered_map>
+
+#include "engine/base/digest.hpp"
+#include "providers/redfish/diff_machine.hpp"
+#include "providers/redfish/make_steps.hpp"
+#include "providers/redfish/observe_machine.hpp"
+#include "providers/redfish/steps.hpp"
+#include "providers/redfish/tasks.hpp"
+
+namespace rackform::redfish {
+namespace {
+
+void verifyBundle(const Bundle& bundle) {
+  std::string found;
+  try {
+    found = sha256OfFile(bundle.file);
+  } catch (const Error& error) {
+    throw InvalidInput({{bundle.origin, error.what()}});
+  }
+  if (found == bundle.sha256) return;
+  throw InvalidInput({{bundle.origin, fmt::format("{} has the SHA-256 {}, not the declared {}; "
+                                                  "nothing was changed",
+                                                  bundle.file.string(), found, bundle.sha256)}});
+}
+
+class RedfishProvider final : public Provider, public PowerControl {
+ public:
+  RedfishProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
+                  double timeScale)
+      : site_(site), context_{site, http_, secrets, notes, clock, timeScale} {
+    for (const auto& device : site.inventory.devices()) {
+      if (device.lifecycle == Lifecycle::Active) slots_[device.name].device = &device;
+    }
+  }
+
+  std::string_view name() const override { return kProviderName; }
+
+  std::vector<Resource> declare() const override {
+    std::vector<Resource> resources;
+    for (const auto& device : site_.inventory.devices()) {
+      if (slots_.contains(device.name)) resources.push_back({kProviderName, device.name});
+    }
+    return resources;
+  }
+
+  Observation observe(const Resource& resource, Depth depth) override {
+    return withBmc(resource.device, [&](Bmc& bmc) { return observeMachine(bmc, depth); });
+  }
+
+  Observation assumeFactory(const Resource& resource) const override {
+    const MachineIntent& intent = site_.machines.at(resource.device);
+    const auto builder =
+        site_.builders.find(intent.builder.empty() ? intent.defaultBuilder : intent.builder);
+    // A host that should be off is assumed on, so that a deferred plan's bounds cover either.
+    return {.facts = {.power = intent.power == Power::On ? Power::Off : Power::On},
+            .detail = MachineState{
+                .assumed = true,
+                .credential = "factory",
+                .builder = builder == site_.builders.end() ? nullptr : &builder->second}};
+  }
+
+  Diff diff(const Resource& resource, const Observation& observation) const override {
+    return diffMachine(site_, site_.inventory.at(resource.device), observation);
+  }
+
+  void preflight(const std::vector<const Step*>& steps) override {
+    std::set<const Bundle*> verified;
+    for (const Step* step : steps) {
+      verbNamed(step->verb);
+      for (const auto& account : site_.machines.at(step->targets.at(0)).accounts) {
+        if (step->verb == verb::kAccount) context_.secrets.reveal(account.password);
+      }
+      if (step->verb != verb::kFlash) continue;
+      const Bundle& bundle = bundleOf(site_, *step);
+      if (verified.insert(&bundle).second) verifyBundle(bundle);
+    }
+  }
+
+  Report check(const Step& step, const Attempt& attempt) override {
+    return call(&Verb::check, step, attempt);
+  }
+  Report start(const Step& step, const Attempt& attempt) override {
+    return call(&Verb::start, step, attempt);
+  }
+  Report poll(const Step& step, const Attempt& attempt) override {
+    return call(&Verb::poll, step, attempt);
+  }
+
+  void leave(const std::string& device) override {
+    const auto slot = slots_.find(device);
+    if (slot == slots_.end()) return;
+    const std::scoped_lock lock(slot->second.mutex);
+    if (const auto bmc = std::move(slot->second.bmc)) {
+      bmc->session().logout();
+      bmc->session().link().disconnect();
+    }
+  }
+
+  std::vector<Capability*> capabilitiesOf(const std::string& device) override {
+    return slots_.contains(device) ? std::vector<Capability*>{this} : std::vector<Capability*>{};
+  }
+
+  std::vector<Step> activate(const std::string& device, Activation activation,
+                             std::optional<Power> host, const std::string& prefix) const override {
+    return activationSteps(site_, site_.inventory.at(device), activation, host, prefix, 1);
+  }
+
+  Flashing flashing(const std::string& device) override {
+    return withBmc(device, [](Bmc& bmc) -> Flashing {
+      const auto tasks = readTasks(bmc);
+      if (!tasks) return {Flashing::State::Unknown, "its tasks cannot be read", kLongestFlash};
+      const Task* update = runningUpdate(*tasks);
+      return update == nullptr ? Flashing{} : Flashing{Flashing::State::Yes, update->uri};
+    });
+  }
+
+ private:
+  /// One request at a time goes to a BMC, over one login.
+  struct Slot {
+    const Device* device = nullptr;
+    std::mutex mutex;
+    std::unique_ptr<Bmc> bmc;
+  };
+
+  template <typename Use>
+  std::invoke_result_t<Use, Bmc&> withBmc(const std::string& device, const Use& use) {
+    const auto found = slots_.find(device);
+    if (found == slots_.end()) throw Error(device + " is not an active device of this site");
+    Slot& slot = found->second;
+    const std::scoped_lock lock(slot.mutex);
+    if (!slot.bmc) slot.bmc = std::make_unique<Bmc>(context_, *slot.device);
+    slot.bmc->session().link().beginReading();
+    return use(*slot.bmc);
+  }
+
+  Report call(Report (*Verb::*phase)(const Call&), const Step& step, const Attempt& attempt) {
+    const auto handler = verbNamed(step.verb).*phase;
+    if (handler == nullptr) throw Error("the step '" + step.verb + "' cannot go on from here");
+    return withBmc(step.targets.at(0), [&](Bmc& bmc) { return handler({bmc, step, attempt}); });
+  }
+
+  const Site& site_;
+  http::Client http_;
+  Context context_;
+  std::unordered_map<std::string, Slot> slots_;
+};
+
+}  // namespace
+
+std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
+                                       const Clock& clock, double timeScale) {
+  return std::make_unique<RedfishProvider>(site, secrets, notes, clock, timeScale);
+}
+
+}  // namespace rackform::redfish

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/contract/provider.hpp"
+#include "engine/contract/secrets.hpp"
+#include "engine/contract/site.hpp"
+#include "engine/contract/store.hpp"
+
+namespace rackform::redfish {
+
+/// Power, BIOS, boot order, BMC accounts, NTP and firmware, for every active device of a site.
+/// Its pure members use neither the secrets nor the notes.
+std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
+                                       const Clock& clock, double timeScale = 1);
+
+}  // namespace rackform::redfish

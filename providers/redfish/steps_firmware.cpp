@@ -1,0 +1,234 @@
+// Flashing a bundle, and verifying it by the inventory once it has been activated.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/digest.hpp"
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "providers/redfish/diff_machine.hpp"
+#include "providers/redfish/make_steps.hpp"
+#include "providers/redfish/read_identity.hpp"
+#include "providers/redfish/read_settings.hpp"
+#include "providers/redfish/steps.hpp"
+
+namespace rackform::redfish {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestUpload = 15min;
+constexpr Duration kLongestBackgroundCopy = 15min;
+constexpr Duration kLongestTask = 90min;
+constexpr Duration kTaskAppearsWithin = 1min;
+constexpr Duration kVersionsShowWithin = 5min;
+
+// A flash's token is a word and its lines:
+//   "due", the BMC's last reset time, and a digest of each task that was there before the upload
+//   "task", its URI and its start time
+//   "blind": there is no task to watch, so the flash is waited out
+constexpr const char* kBlind = "blind";
+
+std::string taskDigest(const Task& task) {
+  return sha256(task.identity()).substr(0, 8);
+}
+std::string taskToken(const Task& task) {
+  return joined({"task", task.uri, task.startTime}, "\n");
+}
+
+/// What the inventory shows that the step's bundle should have changed.
+std::vector<std::string> versionGaps(const Call& call, const FirmwareVersions& inventory) {
+  const Values versions = withPrefix(call.step.arguments, kSet);
+  std::vector<std::string> gaps;
+  for (const auto& [id, wanted] : outdatedBy(versions, inventory)) {
+    gaps.push_back(fmt::format("{} is {}, not {}", id, inventory.at(id), wanted));
+  }
+  for (const auto& glob : unmatchedIn(versions, inventory)) gaps.push_back(glob + " is missing");
+  return gaps;
+}
+
+std::optional<StagedBundle> stagedAs(const Call& call) {
+  auto staged = Unfinished::from(call.bmc.notes()).staged[call.argument("role")];
+  return staged.sha256 == call.argument("sha256") ? std::optional(staged) : std::nullopt;
+}
+
+Report markStaged(const Call& call) {
+  editUnfinished(call.bmc, [&](Unfinished& unfinished) {
+    unfinished.staged[call.argument("role")] = {call.argument("sha256"), 0};
+  });
+  return Report::done();
+}
+
+/// A root of trust that is still copying the last image refuses the next.
+std::string copyingChassis(Bmc& bmc) {
+  const Builder* layout = bmc.layout();
+  if (layout == nullptr || layout->rootOfTrustChassis.empty()) return {};
+  const auto collection = bmc.find(bmc.rootLink("Chassis")).value_or(nullptr);
+  for (const auto& member : JsonView(collection)["Members"].items()) {
+    const auto uri = linkIn(member);
+    auto id = printable(uri.substr(uri.rfind('/') + 1), 100);
+    if (!globMatches(layout->rootOfTrustChassis, id)) continue;
+    const auto chassis = bmc.find(uri).value_or(nullptr);
+    const auto status = JsonView(chassis)["Oem"]["Nvidia"]["BackgroundCopyStatus"].view();
+    if (!status.empty() && status != "Completed") return id;
+  }
+  return {};
+}
+
+/// An upload whose answer was lost has arrived if there is a task that was not there before.
+Report findLostUpload(const Call& call) {
+  auto before = split(call.attempt.token, '\n');
+  before.resize(std::max<std::size_t>(before.size(), 2));
+  const auto tasks = readTasks(call.bmc);
+  for (const auto& task : tasks.value_or(std::vector<Task>{})) {
+    if (task.mayBeUpdate && std::ranges::count(before, taskDigest(task)) == 0) {
+      return Report::running(taskToken(task), 0s);
+    }
+  }
+  if (!tasks || lastBmcReset(call.bmc) != before[1]) return Report::running(kBlind, 0s);
+  if (call.sinceFirstLook() < kTaskAppearsWithin || call.sinceStart() < kTaskAppearsWithin) {
+    return Report::waiting(10s, "looking for the task of an upload whose answer was lost");
+  }
+  return Report::ready({}, "the upload did not arrive");
+}
+
+Report checkFlash(const Call& call) {
+  if (call.finished()) return markStaged(call);
+  if (stagedAs(call)) return Report::done("it is already flashed");
+  const auto inventory = readFirmware(call.bmc);
+  if (versionGaps(call, inventory).empty()) return Report::done("it already runs these versions");
+  if (!call.fresh()) return findLostUpload(call);
+
+  for (const auto& [id, wanted] : outdatedBy(withPrefix(call.step.arguments, kSet), inventory)) {
+    if (auto moved = call.movedOn(kWas + id, "firmware." + id, inventory.at(id))) return *moved;
+  }
+  const json::value system = call.bmc.system();
+  if (powerOf(system) != Power::On)
+    return Report::movedOn("the host is off, and a flash needs it on");
+  if (const auto chassis = copyingChassis(call.bmc); !chassis.empty()) {
+    if (call.sinceFirstLook() < kLongestBackgroundCopy) {
+      return Report::waiting(30s, "waiting for a root of trust to finish its background copy");
+    }
+    return Report::ended(
+        {Outcome::Blocked, chassis + " does not finish its background copy", Remedy::Apply});
+  }
+  std::vector<std::string> token{"due", lastBmcReset(call.bmc)};
+  for (const auto& task : readTasks(call.bmc).value_or(std::vector<Task>{})) {
+    token.push_back(taskDigest(task));
+  }
+  return call.readyIfSafe(system, joined(token, "\n"), "the upload does not arrive");
+}
+
+http::Request uploadRequest(const Call& call, JsonView service) {
+  const Site& site = call.bmc.context().site;
+  const Bundle& bundle = bundleOf(site, call.step);
+  if (!service["MultipartHttpPushUri"].exists()) throw Error("its BMC takes no multipart upload");
+  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(bundle.file));
+  if (const auto limit = service["MaxImageSizeBytes"].integer(); limit && bytes > *limit) {
+    throw Error(
+        fmt::format("the bundle has {} bytes, and its BMC takes at most {}", bytes, *limit));
+  }
+  json::object parameters;
+  parameters["Targets"] = jsonArray(split(call.argument("targets"), '\n'));
+  if (!call.argument("force").empty()) parameters["ForceUpdate"] = true;
+  const auto rate =
+      std::max<std::int64_t>(1, site.rollout.uploadBytesPerSecond / site.rollout.parallelUploads);
+  return {.method = "POST",
+          .path = call.bmc.session().link().pathOf(service["MultipartHttpPushUri"].view()),
+          .parts = {{"UpdateParameters", "application/json", json::serialize(parameters)},
+                    {"UpdateFile", "application/octet-stream", {}, bundle.file, bundle.sha256}},
+          .timeout = kLongestUpload + std::chrono::seconds(bytes / rate),
+          .maxBytesPerSecond =
+              static_cast<std::int64_t>(static_cast<double>(rate) * call.bmc.context().timeScale)};
+}
+
+Report startFlash(const Call& call) {
+  Bmc& bmc = call.bmc;
+  const json::value service = bmc.get(bmc.rootLink("UpdateService"));
+  const Reply reply = bmc.session().send(uploadRequest(call, service));
+  if (reply.message("UpdateInProgress").exists()) {
+    // After an upload of ours that left no task, the running update is most likely that one.
+    if (call.attempt.writes > 1) return Report::running(kBlind, 0s);
+    return Report::ended(
+        {Outcome::Blocked, "someone else's firmware update is running", Remedy::Plan});
+  }
+  if (!reply.ok()) return Report::failed("the upload was refused with " + reply.describe());
+  // The task is polled, not its monitor, which answers 204 even for a failure.
+  Task task = taskFrom(reply.body);
+  if (task.uri.empty()) {
+    task.uri = reply.response.header("location");
+    if (task.uri.ends_with("/Monitor")) task.uri.resize(task.uri.rfind('/'));
+  }
+  if (task.uri.empty() || task.uri.find("TaskMonitor") != std::string::npos) {
+    const Report found = findLostUpload(call);
+    return found.state == Report::State::Running ? found : Report::running(kBlind, 0s);
+  }
+  return Report::running(taskToken(task), 0s);
+}
+
+/// A missing task is neither success nor failure: wait out the flash, activate, and check then.
+Report waitOutFlash(const Call& call) {
+  const Duration usual(std::stol(call.argument("flashMs")));
+  if (call.sinceStart() >= std::max(kLongestFlash, usual * 4 / 3) ||
+      versionGaps(call, readFirmware(call.bmc)).empty()) {
+    return Report::done();
+  }
+  Report report = call.keepPolling("its task is gone, so the flash is being waited out");
+  report.token = kBlind;
+  return report;
+}
+
+Report pollFlash(const Call& call) {
+  auto token = split(call.attempt.token, '\n');
+  token.resize(3);
+  const auto body = call.bmc.find(token[1]);
+  if (!body) return waitOutFlash(call);
+  Task task = taskFrom(*body);
+  if (!token[2].empty() && task.startTime != token[2]) return waitOutFlash(call);
+  if (!task.running) {
+    if (task.flashedNothing)
+      return Report::failed("the task is green, but it skipped every component");
+    return task.failure.empty() ? Report::done() : Report::failed(task.failure);
+  }
+  if (call.sinceStart() >= kLongestTask) {
+    return Report::failed("the task is still running after " + formatDuration(kLongestTask));
+  }
+  Report report = call.keepPolling(task.percent ? fmt::format("{}%", *task.percent) : "");
+  task.uri = token[1];
+  report.token = taskToken(task);
+  return report;
+}
+
+Report verifyFirmware(const Call& call) {
+  const auto gaps = versionGaps(call, readFirmware(call.bmc));
+  if (!gaps.empty() && call.sinceFirstLook() < kVersionsShowWithin) {
+    return Report::waiting(std::clamp<Duration>(call.sinceFirstLook() / 2, 2s, 1min),
+                           "waiting for the new versions to show");
+  }
+  const auto staged = stagedAs(call);
+  const Builder* builder = call.bmc.builder();
+  if (!gaps.empty() && staged && builder != nullptr && staged->auxCycles < builder->maxAuxCycles &&
+      call.step.disruption == Activation::AuxCycle) {
+    Report again = Report::done("the old versions still run, so it takes one more aux power cycle");
+    again.yields = activationSteps(call.bmc.context().site, call.bmc.device(), Activation::AuxCycle,
+                                   Power::On, "again", staged->auxCycles + 1);
+    Step verify = verifyStep(call.step, verb::kVerifyFirmware, call.step.summary);
+    verify.id = "again/verify";
+    verify.disruption = call.step.disruption;
+    for (const auto& step : again.yields) verify.after.push_back(step.id);
+    again.yields.push_back(std::move(verify));
+    return again;
+  }
+  editUnfinished(call.bmc,
+                 [&](Unfinished& unfinished) { unfinished.staged.erase(call.argument("role")); });
+  return gaps.empty() ? Report::done()
+                      : Report::failed("after its activation, " + joined(gaps, "; "));
+}
+
+}  // namespace
+
+const Verb kFlashVerb{checkFlash, startFlash, pollFlash};
+const Verb kVerifyFirmwareVerb{verifyFirmware};
+
+}  // namespace rackform::redfish
