@@ -42,8 +42,10 @@ void ProgressView::show(const Event& event) {
       working_[event.step->summary].insert(event.step->targets.begin(), event.step->targets.end());
       if (event.step->estimate >= 1min) note(event, "started");
       break;
+    case Event::Kind::Running:
+      break;
     case Event::Kind::Waiting:
-      if (!reason.ends_with('%')) note(event, reason);
+      note(event, reason);
       break;
     case Event::Kind::Ended:
       for (const auto& target : event.step->targets) working_[event.step->summary].erase(target);
@@ -110,7 +112,7 @@ void ProgressView::finish() {
 }
 
 void JsonProgress::show(const Event& event) {
-  constexpr std::array kNames{"started", "waiting", "ended", "progress", "stopping"};
+  constexpr std::array kNames{"started", "running", "waiting", "ended", "progress", "stopping"};
   if (event.kind == Event::Kind::Progress) {
     if (wallTime() < nextProgress_) return;
     nextProgress_ = wallTime() + 5s;

@@ -14,7 +14,8 @@ namespace rackform {
 struct Event {
   enum class Kind : std::uint8_t {
     Started,   // A write has been sent.
-    Waiting,   // The step runs or waits, and `verdict.reason` says something new about it.
+    Running,   // The device is at work on it, and `verdict.reason` says how far it has got.
+    Waiting,   // For what `verdict.reason` says.
     Ended,     // A step that did not run because of another is not reported.
     Progress,  // Several times a second; it has no step.
     Stopping,  // After Ctrl-C; it has no step.

@@ -217,7 +217,7 @@ void RunLoop::receive(Index index, StepDriver::Turn turn) {
   const auto& detail = turn.verdict.reason;
   if (!detail.empty() && std::exchange(active_.at(index).detail, detail) != detail) {
     board_.show(step, turn.running ? Phase::Working : Phase::Waiting, detail);
-    emit(Event::Kind::Waiting, &step, turn.verdict);
+    emit(turn.running ? Event::Kind::Running : Event::Kind::Waiting, &step, turn.verdict);
   }
 }
 
