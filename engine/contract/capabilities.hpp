@@ -38,6 +38,8 @@ class PowerControl : public Capability {
 };
 
 /// Whatever runs work on a device. A visit drains before its first change and releases last.
+/// A visit that fails or is killed leaves the device drained. Its provider's next diff reports that
+/// as a change that `disturbs`, so that a visit follows even if nothing else is left to do.
 class WorkScheduler : public Capability {
  public:
   virtual Step drain(const std::string& device) const = 0;

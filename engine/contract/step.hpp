@@ -75,6 +75,10 @@ struct Step {
   std::vector<Step> forecast;        // The most that it is expected to yield.
   /// Set if an earlier run left this step open. It is followed to its end, and never started again.
   std::optional<StepOrigin> carriedFrom;
+
+  // Set by the planner on the steps that move work off a device and back, and change nothing on it.
+  bool drains = false;
+  bool releases = false;
 };
 
 /// The owner and verbs of the steps that the engine carries out itself.

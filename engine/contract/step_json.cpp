@@ -77,6 +77,8 @@ json::object stepToJson(const Step& step) {
   if (!step.writes) object["writes"] = false;
   put("cuts", jsonArray(step.cuts));
   if (step.completes) object["completes"] = true;
+  if (step.drains) object["drains"] = true;
+  if (step.releases) object["releases"] = true;
   put("visit", step.visit);
   put("bundles", jsonArray(step.bundles));
   put("forecast", stepsToJson(step.forecast));
@@ -103,7 +105,9 @@ Step stepFromJson(JsonView object) {
             .completes = object["completes"].boolean().value_or(false),
             .visit = object["visit"].text(),
             .bundles = object["bundles"].texts(),
-            .forecast = stepsFromJson(object["forecast"])};
+            .forecast = stepsFromJson(object["forecast"]),
+            .drains = object["drains"].boolean().value_or(false),
+            .releases = object["releases"].boolean().value_or(false)};
   if (const JsonView origin = object["carriedFrom"]; origin.exists()) {
     step.carriedFrom = {origin["run"].text(), origin["step"].text()};
   }

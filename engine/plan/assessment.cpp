@@ -17,6 +17,7 @@ struct Candidate {
   Assessment result;
   std::vector<const Sighting*> unseen;  // Unreachable, unless this plan makes them observable.
   std::vector<Need> needs;
+  bool awaitsHost = false;  // A hosted resource is deferred, so every other change comes first.
 };
 
 void addChanges(DeviceChanges& to, const std::vector<Change>& changes, const Resource& resource) {
@@ -39,7 +40,10 @@ class Assessor {
     }
     std::vector<Assessment> results;
     results.reserve(candidates_.size());
-    for (auto& [device, candidate] : candidates_) results.push_back(std::move(candidate.result));
+    for (auto& [device, candidate] : candidates_) {
+      if (candidate.awaitsHost) candidate.result.enabling = candidate.result.now;
+      results.push_back(std::move(candidate.result));
+    }
     return results;
   }
 
@@ -86,7 +90,7 @@ class Assessor {
                resource);
     std::ranges::copy(resource.needs, std::back_inserter(result.surveyNeeds));
     std::ranges::copy(resource.needs, std::back_inserter(candidate.needs));
-    if (resource.hosted) result.enabling = result.now;
+    candidate.awaitsHost = candidate.awaitsHost || resource.hosted;
     result.deferred = true;
   }
 

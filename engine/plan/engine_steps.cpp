@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <set>
@@ -57,13 +58,26 @@ void wireGates(std::vector<Step>& steps) {
     for (const auto& device : needOf(step).devices) counting[device].push_back(&step);
   }
   for (const auto& step : steps) {
-    if (isEngineStep(step, verbs::kOpenVisit)) continue;
-    for (const auto& target : step.targets) {
+    if (isEngineStep(step, verbs::kOpenVisit) || step.drains || step.releases) continue;
+    const bool survey = isEngineStep(step, verbs::kSurvey);
+    for (const auto& target : survey ? membersOf(step) : step.targets) {
       const auto found = counting.find(target);
       if (found == counting.end()) continue;
-      for (Step* gate : found->second) gate->afterEnd.push_back(step.id);
+      for (Step* gate : found->second) {
+        // A gate that comes before a survey counts members that have nothing left for it to do.
+        if (survey && std::ranges::count(step.afterEnd, gate->id) > 0) continue;
+        gate->afterEnd.push_back(step.id);
+      }
     }
   }
+}
+
+void setMembers(Step& survey, const std::vector<std::string>& devices) {
+  survey.arguments["members"] = joined(devices, ",");
+}
+
+std::vector<std::string> membersOf(const Step& survey) {
+  return split(valueOf(survey.arguments, "members"), ',');
 }
 
 std::string waveId(int wave) {

@@ -16,8 +16,12 @@ Step engineStep(const char* verb, std::string id, std::string summary);
 Step gateStep(const Need& need);
 /// Empty for a gate that only waits, such as a wave's.
 Need needOf(const Step& gate);
-/// Keeps one gate of each ID, and makes it wait for those of `steps` that work on its devices.
+/// Keeps one gate of each ID, and makes it wait for those of `steps` that change its devices.
 void wireGates(std::vector<Step>& steps);
+
+/// The devices that a survey reads. Its other targets are only drained and released.
+void setMembers(Step& survey, const std::vector<std::string>& devices);
+std::vector<std::string> membersOf(const Step& survey);
 
 std::string waveId(int wave);
 /// A survey hands its wave on to the visit that it yields. -1 is none.

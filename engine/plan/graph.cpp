@@ -101,6 +101,11 @@ std::string boundsExceeded(const Step& parent, const std::vector<Step>& yields) 
         return fmt::format("'{}' reaches {}, which the plan did not show", step.summary, target);
       }
     }
+    for (const auto& device : step.cuts) {
+      if (lacks(parent.targets, device) && lacks(parent.cuts, device)) {
+        return fmt::format("'{}' cuts {}, which the plan did not show", step.summary, device);
+      }
+    }
     if (step.disruption > parent.disruption) {
       return fmt::format("'{}' disturbs more ({}) than the plan showed ({})", step.summary,
                          enumName(step.disruption), enumName(parent.disruption));

@@ -20,16 +20,45 @@ bool wantsWholeRack(const Assessment& device) {
          std::ranges::any_of(device.later.changes, rackWide);
 }
 
-/// All that may be left to do once the enabling changes are made.
-DeviceChanges remainder(const Assessment& device) {
+/// All that may be left to do once the changes in `made` are.
+DeviceChanges remainder(const Assessment& device, const DeviceChanges& made) {
   DeviceChanges rest{.device = device.now.device, .host = device.now.host};
   for (const auto* source : {&device.now, &device.later}) {
     for (const auto& one : source->changes) {
-      if (hasChange(device.enabling, one.change.key) || hasChange(rest, one.change.key)) continue;
+      if (hasChange(made, one.change.key) || hasChange(rest, one.change.key)) continue;
       rest.changes.push_back(one);
     }
   }
   return rest;
+}
+
+/// Adds to `needed` the members of the group that these changes need, directly or not.
+void addNeededMembers(const DeviceChanges& changes, const Group& group,
+                      std::set<const Assessment*>& needed) {
+  for (const auto& one : changes.changes) {
+    for (const auto& need : one.needs) {
+      for (const Assessment* member : group) {
+        if (std::ranges::count(need.devices, member->device().name) == 0) continue;
+        if (needed.insert(member).second) addNeededMembers(member->now, group, needed);
+      }
+    }
+  }
+}
+
+/// What each member changes before the group's survey: what makes it observable, and all that this
+/// needs of other members. If one of those is deferred too, the member waits for a later survey.
+std::map<const Assessment*, DeviceChanges> changesBeforeSurvey(const Group& group) {
+  std::map<const Assessment*, DeviceChanges> before;
+  for (const Assessment* member : group) before[member].device = member->now.device;
+  for (const Assessment* member : group) {
+    if (!member->deferred || !member->carried.empty()) continue;
+    std::set<const Assessment*> needed;
+    addNeededMembers(member->enabling, group, needed);
+    if (std::ranges::any_of(needed, &Assessment::deferred)) continue;
+    before[member] = member->enabling;
+    for (const Assessment* other : needed) before[other] = other->now;
+  }
+  return before;
 }
 
 /// Plans one visit, and adds what it changes and disturbs to `plan`.
@@ -61,15 +90,20 @@ Step surveyStep(const Group& group, std::vector<Step> forecast) {
       engineStep(verbs::kSurvey, (group.size() > 1 ? first.scope() : first.name) + "/survey",
                  "read it again and plan the rest");
   survey.estimate = std::chrono::seconds(4);
-  std::set<std::string> targets;
-  for (const Assessment* member : group) targets.insert(member->device().name);
+  std::vector<std::string> members;
+  for (const Assessment* member : group) members.push_back(member->device().name);
+  setMembers(survey, members);
+  std::set<std::string> targets(members.begin(), members.end());
+  std::set<std::string> cuts;
   for (const auto& step : forecast) {
     targets.insert(step.targets.begin(), step.targets.end());
+    cuts.insert(step.cuts.begin(), step.cuts.end());
     survey.disruption = std::max(survey.disruption, step.disruption);
     survey.erases = survey.erases || step.erases;
     if (isEngineStep(step, verbs::kOpenVisit)) survey.bundles = step.bundles;
   }
   survey.targets = {targets.begin(), targets.end()};
+  survey.cuts = {cuts.begin(), cuts.end()};
   wireGates(forecast);
   survey.forecast = std::move(forecast);
   return survey;
@@ -113,25 +147,22 @@ std::vector<Group> formGroups(const std::vector<Assessment>& assessments) {
 }
 
 GroupPlan planGroup(const Group& group, const Site& site, const Providers& providers) {
-  const bool deferred = std::ranges::any_of(group, &Assessment::deferred);
   GroupPlan plan;
   std::vector<DeviceChanges> outright;
+  if (std::ranges::none_of(group, &Assessment::deferred)) {
+    for (const Assessment* member : group) outright.push_back(member->now);
+    plan.steps = planPart(plan, outright, false, site, providers);
+    return plan;
+  }
+
+  const auto before = changesBeforeSurvey(group);
   std::vector<DeviceChanges> rest;
   for (const Assessment* member : group) {
-    if (!deferred) {
-      outright.push_back(member->now);
-    } else if (member->carried.empty()) {
-      outright.push_back(member->enabling);
-      rest.push_back(remainder(*member));
-    } else {
-      Assessment unsettled = *member;
-      unsettled.enabling.changes.clear();
-      rest.push_back(remainder(unsettled));
-    }
+    const DeviceChanges& made = before.at(member);
+    if (!made.changes.empty()) outright.push_back(made);
+    rest.push_back(remainder(*member, made));
   }
   plan.steps = planPart(plan, outright, false, site, providers);
-  if (!deferred) return plan;
-
   Step survey = surveyStep(group, planPart(plan, rest, true, site, providers));
   std::ranges::move(outsideGates(group, survey), std::back_inserter(plan.steps));
   for (const Assessment* member : group) {

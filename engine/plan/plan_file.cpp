@@ -18,15 +18,29 @@ constexpr int kPlanFormat = 1;
 constexpr std::string_view kPlanKind = "rackform-plan";
 constexpr std::size_t kMaxPlanBytes = std::size_t{2} << 30U;
 
-json::object planToJson(const Plan& plan) {
-  json::array changes;
-  for (const auto& [device, change, deferred] : plan.changes) {
+json::array changesToJson(const std::vector<PlannedChange>& planned) {
+ json::array changes;
+ for (const auto& [device, change, deferred] : planned) {
     changes.emplace_back(json::object{{"device", device},
                                       {"field", change.field},
                                       {"from", change.from ? json::value(*change.from) : nullptr},
                                       {"to", change.to},
                                       {"deferred", deferred}});
   }
+  return changes;
+}
+
+std::vector<PlannedChange> changesFromJson(JsonView array) {
+  std::vector<PlannedChange> changes;
+  for (const JsonView item : array.items()) {
+    FieldChange change{item["field"].text(), {}, item["to"].text()};
+    if (item["from"].exists()) change.from = item["from"].text();
+    changes.push_back({item["device"].text(), std::move(change), item["deferred"].boolean().value_or(false)});
+  }
+  return changes;
+}
+
+json::object planToJson(const Plan& plan) {
   json::object obstacles;
   for (const auto& [device, verdict] : plan.obstacles) obstacles[device] = verdictToJson(verdict);
   json::array notices;
@@ -47,7 +61,8 @@ json::object planToJson(const Plan& plan) {
                       {"failureLimit", plan.rollout.failureLimit}};
   object["proven"] = jsonArray({plan.rollout.proven.begin(), plan.rollout.proven.end()});
   object["declarations"] = valuesToJson(plan.declarations);
-  object["changes"] = std::move(changes);
+  object["changes"] = changesToJson(plan.changes);
+object["withheld"] = changesToJson(plan.withheld);
   object["obstacles"] = std::move(obstacles);
   object["notices"] = std::move(notices);
   object["visits"] = std::move(visits);
@@ -67,12 +82,8 @@ Plan planFromJson(JsonView object) {
                         number(object["failureLimit"]),
                         {proven.begin(), proven.end()}},
             .estimate = Duration(object["estimateMs"].integer().value_or(0))};
-  for (const JsonView item : object["changes"].items()) {
-    FieldChange change{item["field"].text(), {}, item["to"].text()};
-    if (item["from"].exists()) change.from = item["from"].text();
-    plan.changes.push_back(
-        {item["device"].text(), std::move(change), item["deferred"].boolean().value_or(false)});
-  }
+  plan.changes = changesFromJson(object["changes"]);
+  plan.withheld = changesFromJson(object["withheld"]);
   for (const auto& member : object["obstacles"].members()) {
     plan.obstacles.emplace(member.key(), verdictFromJson(member.value()));
   }

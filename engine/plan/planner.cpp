@@ -28,6 +28,24 @@ void addWaveGates(Plan& plan, std::map<int, std::vector<std::string>> lastSteps)
   }
 }
 
+/// Fills in which members wait for which, from the gates in their steps.
+void addWaveNeeds(std::vector<WaveMember>& members, const std::vector<Group>& groups,
+                  const std::vector<GroupPlan>& parts) {
+  std::map<std::string_view, std::size_t> positions;
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    for (const Assessment* one : groups[at]) positions.emplace(one->device().name, at);
+  }
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    for (const auto& step : parts[at].steps) {
+      if (!isEngineStep(step, verbs::kGate)) continue;
+      for (const auto& device : needOf(step).devices) {
+        const auto found = positions.find(device);
+        if (found != positions.end()) members[at].needs.push_back(found->second);
+      }
+    }
+  }
+}
+
 void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
                const Providers& providers) {
   std::vector<GroupPlan> parts;
@@ -38,6 +56,7 @@ void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
     members.push_back({group.front()->device().scope(), part.bundles});
     steps += part.steps.size();
   }
+  addWaveNeeds(members, groups, parts);
   const auto waves = assignWaves(members, site.rollout, plan.rollout);
 
   plan.steps.reserve(steps + groups.size());
@@ -53,6 +72,13 @@ void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
   }
   addWaveGates(plan, std::move(lastSteps));
   wireGates(plan.steps);
+}
+
+void leaveAlone(Plan& plan, const DeviceChanges& device, const Verdict& obstacle) {
+  plan.obstacles.emplace(device.device->name, obstacle);
+  for (const auto& one : device.changes) {
+    for (const auto& field : one.change.fields) plan.withheld.push_back({device.device->name, field});
+  }
 }
 
 void requireConsent(const Plan& plan, const std::set<std::string>& eraseConsent) {
@@ -76,7 +102,7 @@ Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Pr
     for (const auto& one : assessments) {
       const auto& name = one.device().name;
       plan.declarations.emplace(name, declarationDigest(site, name));
-      if (one.obstacle) plan.obstacles.emplace(name, *one.obstacle);
+      if (one.obstacle) leaveAlone(plan, one.now, *one.obstacle);
       for (const auto& notice : one.notices) plan.notices.push_back({name, notice});
       for (const auto& step : one.carried) {
         if (one.obstacle) break;

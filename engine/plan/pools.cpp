@@ -6,18 +6,24 @@ bool Pools::Pool::fits(const Claim& claim) const {
   return sharers.contains(claim.sharedBy) || used + claim.amount <= claim.capacity;
 }
 
-const Claim* Pools::acquire(const std::vector<Claim>& claims, Ticket ticket) {
+const Claim* Pools::acquire(const std::vector<Claim>& claims, Ticket ticket,
+                            std::optional<Claim::Span> only) {
   for (const auto& claim : claims) {
+    if (only && claim.span != *only) continue;
     if (Pool& pool = pools_[claim.pool]; !pool.fits(claim)) {
       pool.waiters.emplace(ticket, &claim);
       return &claim;
     }
   }
   for (const auto& claim : claims) {
-    Pool& pool = pools_[claim.pool];
-    if (claim.sharedBy.empty() || pool.sharers[claim.sharedBy]++ == 0) pool.used += claim.amount;
+    if (!only || claim.span == *only) take(claim);
   }
   return nullptr;
+}
+
+void Pools::take(const Claim& claim) {
+  Pool& pool = pools_[claim.pool];
+  if (claim.sharedBy.empty() || pool.sharers[claim.sharedBy]++ == 0) pool.used += claim.amount;
 }
 
 void Pools::release(const Claim& claim) {

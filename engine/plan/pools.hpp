@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -24,7 +25,11 @@ struct Ticket {
 class Pools {
  public:
   /// Takes all the claims and returns null, or queues the ticket and returns the one in the way.
-  const Claim* acquire(const std::vector<Claim>& claims, Ticket ticket);
+  /// With `only`, it looks at the claims of that span alone.
+  const Claim* acquire(const std::vector<Claim>& claims, Ticket ticket,
+                       std::optional<Claim::Span> only = {});
+  /// Takes a claim whether it fits or not.
+  void take(const Claim& claim);
   void release(const Claim& claim);
 
   /// Moves to `ready` the waiters that may fit now. Call it again once they have been tried, until

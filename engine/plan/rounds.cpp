@@ -66,7 +66,8 @@ class RoundPlanner {
   bool tryToWrite(const NeedyChange& next) {
     const Change& change = next.change;
     StepIds after;
-    bool disturbs = change.disturbs || change.rackWide || change.activation != Activation::None;
+    bool disturbs = change.disturbs || change.rackWide || !change.bundle.empty() ||
+                    change.activation != Activation::None;
     if (!gather(change.afterWritten, &Progress::written, after, disturbs) ||
         !gather(change.afterActive, &Progress::active, after, disturbs)) {
       return false;

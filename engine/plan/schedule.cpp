@@ -26,7 +26,8 @@ Verdict skippedAfter(const Step& cause, const Verdict& verdict) {
 
 }  // namespace
 
-Schedule::Schedule(const Plan& plan) : troubles_(plan.obstacles), rollout_(plan.rollout) {
+Schedule::Schedule(const Plan& plan)
+    : plan_(&plan), troubles_(plan.obstacles), rollout_(plan.rollout) {
   add(plan.steps, std::nullopt);
 }
 
@@ -71,9 +72,19 @@ void Schedule::link(Index index, const std::string& id, bool needsSuccess) {
   if (!earlier.ended) {
     earlier.dependents.push_back({index, needsSuccess});
     ++nodes_[index].unmet;
-  } else if (needsSuccess && !earlier.verdict.ok()) {
+  } else if (needsSuccess && holdsBack(found->second, index)) {
     nodes_[index].cause = found->second;
   }
+}
+
+/// A device is not left drained for the sake of changes that were never begun.
+bool Schedule::holdsBack(Index earlier, Index next) const {
+  if (verdict(earlier).ok()) return false;
+  return !(step(next).releases && nodes_[earlier].turnedAway && !step(earlier).drains);
+}
+
+void Schedule::resume(std::set<std::string> begun) {
+  resumed_ = std::move(begun);
 }
 
 Schedule::Turn Schedule::advance(Time now) {
@@ -81,8 +92,16 @@ Schedule::Turn Schedule::advance(Time now) {
     pools_.release(*timedReleases_.extract(timedReleases_.begin()).mapped());
   }
   Turn turn;
-  for (pools_.wake(ready_); !ready_.empty(); pools_.wake(ready_)) {
-    while (!ready_.empty()) consider(ready_.extract(ready_.begin()).value().step, turn);
+  const auto considerReady = [&] {
+    for (pools_.wake(ready_); !ready_.empty(); pools_.wake(ready_)) {
+      while (!ready_.empty()) consider(ready_.extract(ready_.begin()).value().step, turn);
+    }
+  };
+  considerReady();
+  if (turn.begin.empty() && !resumed_.empty()) {
+    resumed_.clear();
+    ready_.merge(awaitingResumed_);
+    considerReady();
   }
   turn.ended = std::exchange(newlyEnded_, {});
   return turn;
@@ -90,7 +109,12 @@ Schedule::Turn Schedule::advance(Time now) {
 
 void Schedule::consider(Index index, Turn& turn) {
   const Step& next = step(index);
-  if (const auto cause = nodes_[index].cause) {
+  if (nodes_[index].claimed) {  // A retry.
+    if (nodes_[index].sent && !takeClaims(index, turn, Claim::Span::Start)) return;
+    nodes_[index].sent = false;
+    turn.begin.push_back(index);
+  } else if (const auto cause = nodes_[index].cause) {
+    nodes_[index].turnedAway = nodes_[*cause].turnedAway || step(*cause).drains;
     finish(index, skippedAfter(step(*cause), verdict(*cause)));
   } else if (isEngineStep(next, verbs::kCloseVisit)) {
     closeVisit(index);
@@ -99,7 +123,9 @@ void Schedule::consider(Index index, Turn& turn) {
   } else if (interrupted_ && !next.completes) {
     finish(index, {Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
   } else if (isEngineStep(next, verbs::kGate)) {
-    finish(index, countSurvivors(next));
+    Verdict counted = countSurvivors(next);
+    nodes_[index].turnedAway = !counted.ok();
+    finish(index, std::move(counted));
   } else if (!admit(index, turn)) {
     return;
   } else if (isEngineStep(next, verbs::kOpenVisit)) {
@@ -112,6 +138,15 @@ void Schedule::consider(Index index, Turn& turn) {
 
 bool Schedule::admit(Index index, Turn& turn) {
   const Step& next = step(index);
+  if (resumed_.contains(next.id)) {
+    for (const auto& held : next.claims) pools_.take(held);
+    nodes_[index].claimed = true;
+    return true;
+  }
+  if (!resumed_.empty()) {
+    awaitingResumed_.insert(ticket(index));
+    return false;
+  }
   if (isEngineStep(next, verbs::kOpenVisit)) {
     const auto admission = rollout_.admit(next.bundles);
     if (admission == RolloutGuard::Admission::Stop) {
@@ -124,7 +159,11 @@ bool Schedule::admit(Index index, Turn& turn) {
       return false;
     }
   }
-  if (const Claim* full = pools_.acquire(next.claims, ticket(index))) {
+  return takeClaims(index, turn);
+}
+
+bool Schedule::takeClaims(Index index, Turn& turn, std::optional<Claim::Span> only) {
+  if (const Claim* full = pools_.acquire(step(index).claims, ticket(index), only)) {
     turn.queued.emplace_back(index, fmt::format("{} (limit {})", full->pool, full->capacity));
     return false;
   }
@@ -136,7 +175,8 @@ Verdict Schedule::countSurvivors(const Step& gate) const {
   const Need need = needOf(gate);
   std::vector<std::string> lost;
   for (const auto& device : need.devices) {
-    if (troubles_.contains(device)) lost.push_back(device);
+    // One that was not planned for, such as a tray that is away for repair, is no survivor.
+    if (troubles_.contains(device) || !plan_->declarations.contains(device)) lost.push_back(device);
   }
   if (need.devices.size() - lost.size() >= need.minimum.value_or(0)) return {};
   return {Outcome::Skipped,
@@ -163,6 +203,10 @@ void Schedule::sent(Index index, Time startedAt) {
   }
 }
 
+void Schedule::retry(Index index) {
+  ready_.insert(ticket(index));
+}
+
 void Schedule::finish(Index index, Verdict verdict, std::vector<Step> yields) {
   nodes_[index].verdict = std::move(verdict);
   if (nodes_[index].claimed) {
@@ -185,7 +229,7 @@ void Schedule::noteTrouble(Index index) {
     if (Verdict& gravest = troubles_[target]; node.verdict.outcome > gravest.outcome) {
       gravest = node.verdict;
     }
-    if (node.verdict.outcome == Outcome::Failed) {
+    if (node.verdict.outcome == Outcome::Failed && !node.step->drains && !node.step->releases) {
       rollout_.deviceFailed(step(node.visit.value_or(index)).bundles, target);
     }
   }
@@ -204,7 +248,7 @@ void Schedule::end(Index index) {
   newlyEnded_.push_back(index);
   for (const auto& target : node.step->targets) --openSteps_[target];
   for (const auto& [next, needsSuccess] : node.dependents) {
-    if (needsSuccess && !node.verdict.ok() && !nodes_[next].cause) nodes_[next].cause = index;
+    if (needsSuccess && holdsBack(index, next) && !nodes_[next].cause) nodes_[next].cause = index;
     if (--nodes_[next].unmet == 0) ready_.insert(ticket(next));
   }
   if (!node.parent) return;

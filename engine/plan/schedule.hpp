@@ -31,10 +31,17 @@ class Schedule {
     std::vector<std::pair<Index, std::string>> queued;  // Newly, and what for.
   };
 
+  /// Call it before the first turn, with the steps and visits that an earlier attempt at the plan
+  /// began. They have their claims already, so nothing else is admitted until a turn finds no more
+  /// of them.
+  void resume(std::set<std::string> begun);
+
   Turn advance(Time now);
 
   /// The step's write, begun at `startedAt`, has been sent.
   void sent(Index index, Time startedAt);
+  /// The step will write again, so it is handed out again once it has its Start claims back.
+  void retry(Index index);
   /// `yields` must have been through adoptYields.
   void finish(Index index, Verdict verdict, std::vector<Step> yields = {});
   /// From now on only steps that complete another are handed out.
@@ -72,20 +79,24 @@ class Schedule {
     bool ended = false;
     bool claimed = false;
     bool sent = false;
-    bool troubled = false;  // Of a visit: one of its steps did not succeed.
+    bool turnedAway = false;  // By a gate or a drain, before it could change anything.
+    bool troubled = false;    // Of a visit: one of its steps did not succeed.
   };
 
   void add(const std::vector<Step>& steps, std::optional<Index> parent);
   void link(Index index, const std::string& id, bool needsSuccess);
+  bool holdsBack(Index earlier, Index next) const;
   Ticket ticket(Index index) const { return {-nodes_[index].chain, index}; }
   void consider(Index index, Turn& turn);
   bool admit(Index index, Turn& turn);
+  bool takeClaims(Index index, Turn& turn, std::optional<Claim::Span> only = {});
   Verdict countSurvivors(const Step& gate) const;
   void closeVisit(Index index);
   void noteTrouble(Index index);
   void releaseClaims(Index index, Claim::Span span);
   void end(Index index);
 
+  const Plan* plan_;
   std::vector<Node> nodes_;
   std::vector<std::shared_ptr<const std::vector<Step>>> yielded_;
   std::unordered_map<std::string_view, Index> indexes_;
@@ -93,6 +104,8 @@ class Schedule {
   std::map<std::string, Verdict> troubles_;
   std::set<Ticket> ready_;
   std::set<Ticket> awaitingCanary_;
+  std::set<std::string> resumed_;  // Empty once the schedule has caught up with them.
+  std::set<Ticket> awaitingResumed_;
   std::multimap<Time, const Claim*> timedReleases_;
   std::vector<Index> newlyEnded_;
   Pools pools_;

@@ -45,6 +45,7 @@ void wrapInDrains(std::vector<Step>& steps, const std::vector<const Device*>& di
     if (scheduler == nullptr) continue;
     Step drain = scheduler->drain(device->name);
     Step release = scheduler->release(device->name);
+    drain.drains = release.releases = true;
     release.after.push_back(drain.id);
     for (std::size_t at = 0; at < changes; ++at) {
       steps[at].after.push_back(drain.id);
@@ -75,15 +76,39 @@ Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devi
   return open;
 }
 
-/// A visit must not hold its budget while it waits for devices that may need that budget.
-void waitForOutsiders(Step& open, const std::vector<Step>& steps) {
+/// Whether none of a visit's changes can be made unless the gate passes.
+bool allBehind(const Step& gate, const std::vector<Step>& inside) {
+  std::set<std::string> behind{gate.id};
+  for (const auto& step : inside) {
+    if (step.drains || step.releases) continue;
+    if (std::ranges::none_of(step.after, [&](const auto& id) { return behind.contains(id); })) {
+      return false;
+    }
+    behind.insert(step.id);
+  }
+  return true;
+}
+
+/// A visit must not hold its budget while it waits for devices that may need that budget, nor
+/// drain for changes that cannot be made. Adds to `steps` the gate that this may take.
+void waitForOutsiders(Step& open, std::vector<Step>& steps, const std::vector<Step>& inside,
+                      const std::vector<const Device*>& disturbed) {
+  std::set<std::string> seen;
+  std::set<std::string> awaited;
   for (const auto& gate : steps) {
-    if (!isEngineStep(gate, verbs::kGate)) continue;
-    const auto counted = needOf(gate).devices;
-    if (std::ranges::find_first_of(counted, open.targets) == counted.end()) {
-      open.afterEnd.push_back(gate.id);
+    if (!isEngineStep(gate, verbs::kGate) || !seen.insert(gate.id).second) continue;
+    auto outsiders = needOf(gate).devices;
+    const auto insiders = std::erase_if(outsiders, [&](const std::string& name) {
+      return std::ranges::count(disturbed, name, &Device::name) > 0;
+    });
+    if (insiders > 0) {
+      awaited.insert(outsiders.begin(), outsiders.end());
+    } else {
+      (allBehind(gate, inside) ? open.after : open.afterEnd).push_back(gate.id);
     }
   }
+  if (awaited.empty()) return;
+  open.afterEnd.push_back(steps.emplace_back(gateStep({{awaited.begin(), awaited.end()}, 0})).id);
 }
 
 }  // namespace
@@ -121,7 +146,7 @@ std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Sit
   wrapInDrains(inside, disturbed, providers);
   Step open = openingStep(name, devices, inside);
   open.claims = budgetClaims(disturbed, site.rollout);
-  waitForOutsiders(open, steps);
+  waitForOutsiders(open, steps, inside, disturbed);
 
   Step close = engineStep(verbs::kCloseVisit, name + "/close", "end the visit to " + name);
   close.visit = open.id;

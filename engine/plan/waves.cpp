@@ -4,6 +4,27 @@
 #include <map>
 
 namespace rackform {
+namespace {
+
+/// A member in no wave passes on the wave of those that it needs.
+void putBehindNeeds(const std::vector<WaveMember>& members, std::vector<int>& waves) {
+  std::vector<int> earliest = waves;
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (std::size_t at = 0; at < members.size(); ++at) {
+      for (const auto needed : members[at].needs) {
+        if (earliest[needed] <= earliest[at]) continue;
+        earliest[at] = earliest[needed];
+        moved = true;
+      }
+    }
+  }
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    if (waves[at] >= 0) waves[at] = earliest[at];
+  }
+}
+
+}  // namespace
 
 std::vector<int> assignWaves(const std::vector<WaveMember>& members, const RolloutPolicy& policy,
                              const Rollout& rollout) {
@@ -25,7 +46,7 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
   };
 
   std::vector<int> waves;
-  for (const auto& [scope, bundles] : members) {
+  for (const auto& [scope, bundles, needs] : members) {
     if (bundles.empty()) {
       waves.push_back(-1);
     } else if (std::ranges::any_of(bundles, wantsCanary)) {
@@ -36,6 +57,7 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
       waves.push_back(scopeWaves[scope]);
     }
   }
+  putBehindNeeds(members, waves);
   return waves;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
 #include "engine/plan/estimate.hpp"
 
 namespace rackform {
@@ -28,6 +29,28 @@ Verdict interruptedVerdict() {
   return {Outcome::Interrupted, "the run was interrupted", Remedy::Apply};
 }
 
+/// A success or a failure stands. What was only in the way may have cleared, and is looked at anew.
+bool stands(const Verdict& verdict) {
+  return verdict.ok() || verdict.outcome == Outcome::Failed;
+}
+
+/// The steps that are open or stand, and their visits. A visit that something was in the way of has
+/// given up its budget, and queues again.
+std::set<std::string> begunIn(const std::map<std::string, StepRecord>& journal) {
+  std::set<std::string> begun;
+  std::set<std::string> givenUp;
+  for (const auto& [id, record] : journal) {
+    if (stands(record.verdict)) {
+      begun.insert(id);
+      if (!record.step.visit.empty()) begun.insert(record.step.visit);
+    } else if (record.verdict.outcome != Outcome::Interrupted) {
+      givenUp.insert(record.step.visit);
+    }
+  }
+  for (const auto& visit : givenUp) begun.erase(visit);
+  return begun;
+}
+
 }  // namespace
 
 RunLoop::RunLoop(const Plan& plan, const Environment& environment, const EventSink& events,
@@ -48,6 +71,7 @@ RunLoop::RunLoop(const Plan& plan, const Environment& environment, const EventSi
     const auto id = record.step.id;
     journal_.emplace(id, std::move(record));
   }
+  schedule_.resume(begunIn(journal_));
 }
 
 void RunLoop::run() {
@@ -99,6 +123,10 @@ void RunLoop::drainSchedule() {
 }
 
 void RunLoop::begin(Index index) {
+  if (const auto retried = active_.find(index); retried != active_.end()) {
+    timers_.emplace(*std::exchange(retried->second.retryAt, {}), index);
+    return;
+  }
   const Step& step = schedule_.step(index);
   const auto found = journal_.find(step.id);
   const StepRecord* earlier = found == journal_.end() ? nullptr : &found->second;
@@ -116,6 +144,7 @@ void RunLoop::begin(Index index) {
     schedule_.finish(index, {});  // Another run has seen it through since the plan was made.
     return;
   }
+  if (earlier != nullptr && earlier->writes > 0) noteWrite(index, earlier->startedAt);
   auto inputs = inputsOf(step);
   if (!inputs) {
     conclude(index, Report::failed("a value that it needs was never learned").verdict);
@@ -130,13 +159,10 @@ void RunLoop::begin(Index index) {
   timers_.emplace(environment_.clock.now(), index);
 }
 
-/// A success or a failure stands. What was only in the way may have cleared, and is looked at anew.
 bool RunLoop::replay(Index index, const StepRecord& record) {
-  if (!record.verdict.ok() && record.verdict.outcome != Outcome::Failed) return false;
+  if (!stands(record.verdict)) return false;
   outputs_[record.step.id] = record.outputs;
-  if (record.writes > 0 && !record.step.visit.empty()) {
-    touched_.insert(record.step.targets.begin(), record.step.targets.end());
-  }
+  if (record.writes > 0) noteWrite(index, record.startedAt);
   Verdict verdict = record.verdict;
   if (!verdict.ok()) verdict.reason = record.step.summary + ": " + verdict.reason;
   schedule_.finish(index, std::move(verdict), record.yields);
@@ -151,11 +177,20 @@ std::optional<Values> RunLoop::inputsOf(const Step& step) const {
     inputs[name] = outputs->second.at(reference.output);
   }
   if (isEngineStep(step, verbs::kSurvey)) {
-    auto survivors = step.targets;
+    auto survivors = membersOf(step);
     std::erase_if(survivors, [&](const auto& name) { return schedule_.troubles().contains(name); });
     inputs[Surveyor::kSurvivors] = joined(survivors, ",");
   }
   return inputs;
+}
+
+void RunLoop::noteWrite(Index index, Time startedAt) {
+  // A run on a faster clock may have left a time that lies ahead of this one.
+  schedule_.sent(index, std::min(startedAt, environment_.clock.now()));
+  // A drain says nothing of the device itself, which may have been dead all along.
+  if (const Step& step = schedule_.step(index); !step.visit.empty() && !step.drains) {
+    touched_.insert(step.targets.begin(), step.targets.end());
+  }
 }
 
 void RunLoop::dispatch(Index index) {
@@ -200,8 +235,7 @@ void RunLoop::awaitReplies() {
 void RunLoop::receive(Index index, StepDriver::Turn turn) {
   const Step& step = schedule_.step(index);
   if (turn.sentAt) {
-    schedule_.sent(index, *turn.sentAt);
-    if (!step.visit.empty()) touched_.insert(step.targets.begin(), step.targets.end());
+    noteWrite(index, *turn.sentAt);
     emit(Event::Kind::Started, &step);
   }
   if (turn.leaseLost) {
@@ -213,7 +247,12 @@ void RunLoop::receive(Index index, StepDriver::Turn turn) {
     conclude(index, std::move(turn.verdict), std::move(turn.yields));
     return;
   }
-  timers_.emplace(*turn.again, index);
+  if (turn.retries) {
+    active_.at(index).retryAt = turn.again;
+    schedule_.retry(index);
+  } else {
+    timers_.emplace(*turn.again, index);
+  }
   const auto& detail = turn.verdict.reason;
   if (!detail.empty() && std::exchange(active_.at(index).detail, detail) != detail) {
     board_.show(step, turn.running ? Phase::Working : Phase::Waiting, detail);
@@ -248,7 +287,9 @@ void RunLoop::reportProgress() {
   nextProgress_ = started + kHeartbeat;
   if (started >= nextEstimate_) {
     std::map<Index, Time> begun;
-    for (const auto& [index, active] : active_) begun.emplace(index, active.begunAt);
+    for (const auto& [index, active] : active_) {
+      if (!active.retryAt) begun.emplace(index, active.begunAt);
+    }
     const Time now = environment_.clock.now();
     expectedEnd_ = now + estimateTimeLeft(schedule_, now, begun);
     // At any size of site, estimates take at most a fiftieth of the time.

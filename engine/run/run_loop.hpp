@@ -39,6 +39,7 @@ class RunLoop {
     std::unique_ptr<StepDriver> driver;
     Time begunAt;
     std::string detail;
+    std::optional<Time> retryAt;  // Set while it queues for its claims again.
   };
 
   struct Reply {
@@ -52,6 +53,7 @@ class RunLoop {
   void begin(Index index);
   bool replay(Index index, const StepRecord& record);
   std::optional<Values> inputsOf(const Step& step) const;
+  void noteWrite(Index index, Time startedAt);
   void dispatch(Index index);
   void receive(Index index, StepDriver::Turn turn);
   void conclude(Index index, Verdict verdict, std::vector<Step> yields = {});

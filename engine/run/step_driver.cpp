@@ -26,6 +26,18 @@ Duration backOff(int tries) {
   return std::min<Duration>(1s * (1 << std::min(tries, 6)), 60s);
 }
 
+Verdict verdictOfHold(const Step& step, const std::map<std::string, Hold>& holds) {
+  for (const auto& device : step.targets) {
+    if (holds.contains(device)) return heldVerdict(holds.at(device));
+  }
+  for (const auto& device : step.cuts) {
+    if (!holds.contains(device)) continue;
+    return {Outcome::Blocked, fmt::format("it would cut {}, which is held", device),
+            Remedy::Status};
+  }
+  return heldVerdict({.by = "an operator"});  // It has been released since.
+}
+
 }  // namespace
 
 StepDriver::StepDriver(const Environment& environment, std::string run, const Step& step,
@@ -110,26 +122,17 @@ void StepDriver::start(const Report& ready) {
     end({Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
     return;
   }
-  std::set<std::string> scopes;
-  for (const auto& target : step_.targets) {
-    scopes.insert(environment_.site.inventory.at(target).scope());
-  }
+  const auto leased = scopes();
   ++attempt_.writes;
   attempt_.startedAt = environment_.clock.now();
   attempt_.token = ready.token;
-  const auto permission = environment_.store.recordIntent(entry(StepRecord::State::Intent), scopes);
+  const auto permission = environment_.store.recordIntent(entry(StepRecord::State::Intent), leased);
   if (permission == Store::Permission::LeaseLost) {
-    turn_.verdict = {Outcome::Blocked,
-                     "another apply has taken over the lease on " + *scopes.begin(),
-                     Remedy::Status};
-    turn_.leaseLost = true;
+    loseLease(*leased.begin());
     return;
   }
   if (permission == Store::Permission::Held) {
-    auto holds = environment_.store.holds();
-    const auto held = std::ranges::find_if(
-        step_.targets, [&](const std::string& target) { return holds.contains(target); });
-    end(heldVerdict(held == step_.targets.end() ? Hold{.by = "an operator"} : holds[*held]));
+    end(verdictOfHold(step_, environment_.store.holds()));
     return;
   }
   journalled_ = true;
@@ -165,7 +168,8 @@ void StepDriver::follow(Report report) {
     case Report::State::Running:
       if (!polling_ || report.token != attempt_.token) {
         attempt_.token = report.token;
-        environment_.store.record(entry(StepRecord::State::Running));
+        save(entry(StepRecord::State::Running));
+        if (turn_.leaseLost) return;
       }
       polling_ = journalled_ = true;
       wait(report.delay, report.verdict.reason);
@@ -186,6 +190,7 @@ void StepDriver::tryAgain(const std::string& why) {
   }
   polling_ = false;
   attempt_.stage = Stage::Fresh;
+  turn_.retries = committed();
   wait(backOff(attempt_.writes), why);
 }
 
@@ -216,8 +221,10 @@ void StepDriver::succeed(Report report) {
     end({Outcome::MovedOn, excess, Remedy::Plan});
     return;
   }
+  auto yields = adoptYields(step_, std::move(report.yields));
+  dependencyOrder(yields);  // A cycle fails this step, and must not reach the journal.
   turn_.outputs = std::move(report.outputs);
-  turn_.yields = adoptYields(step_, std::move(report.yields));
+  turn_.yields = std::move(yields);
   end(std::move(report.verdict));
 }
 
@@ -230,7 +237,34 @@ void StepDriver::end(Verdict verdict) {
   ended.verdict = turn_.verdict;
   ended.outputs = turn_.outputs;
   ended.yields = turn_.yields;
-  environment_.store.record(ended);
+  save(ended);
+}
+
+std::set<std::string> StepDriver::scopes() const {
+  std::set<std::string> scopes;
+  for (const auto& target : step_.targets) {
+    scopes.insert(environment_.site.inventory.at(target).scope());
+  }
+  return scopes;
+}
+
+void StepDriver::loseLease(const std::string& scope) {
+  turn_ = {.sentAt = turn_.sentAt,
+           .verdict = {Outcome::Blocked, "another apply has taken over the lease on " + scope,
+                       Remedy::Status},
+           .leaseLost = true};
+}
+
+/// The journal of a rack belongs to whoever holds its lease, who may be resuming this very plan.
+void StepDriver::save(const StepRecord& record) {
+  if (const auto foreign = environment_.store.foreignLeases(); !foreign.empty()) {
+    for (const auto& scope : scopes()) {
+      if (!foreign.contains(scope)) continue;
+      loseLease(scope);
+      return;
+    }
+  }
+  environment_.store.record(record);
 }
 
 StepRecord StepDriver::entry(StepRecord::State state) const {

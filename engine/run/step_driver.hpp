@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ class StepDriver {
     std::optional<Time> sentAt;  // Set if a write went out.
     Verdict verdict;             // While it goes on, the reason says why it waits.
     bool running = false;        // The device is working on it.
+    bool retries = false;        // It will write again.
     bool leaseLost = false;
     Values outputs;
     std::vector<Step> yields;
@@ -43,6 +45,9 @@ class StepDriver {
   void wait(Duration delay, const std::string& why);
   void succeed(Report report);
   void end(Verdict verdict);
+  std::set<std::string> scopes() const;
+  void loseLease(const std::string& scope);
+  void save(const StepRecord& record);
   StepRecord entry(StepRecord::State state) const;
 
   const Environment& environment_;

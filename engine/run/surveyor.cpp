@@ -1,10 +1,28 @@
 #include "engine/run/surveyor.hpp"
 
+#include <algorithm>
+
 #include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/run/observe.hpp"
 
 namespace rackform {
+namespace {
+
+/// Whether a hosted resource cannot be read though nothing in `yields` would change that.
+bool stillBooting(const Sighting& sighting, const std::vector<Step>& yields) {
+  using State = Observation::State;
+  const State state = sighting.observation.state;
+  if (!sighting.resource.hosted || state == State::Present || state == State::Absent) return false;
+  const auto obstacle = std::ranges::find_if(yields, [&](const Step& step) {
+    return isEngineStep(step, verbs::kObstacle) && step.targets.front() == sighting.resource.device;
+  });
+  if (obstacle != yields.end()) return verdictOf(*obstacle).outcome == Outcome::Unreachable;
+  return std::ranges::all_of(yields, [](const Step& step) { return step.owner == kEngine; });
+}
+
+}  // namespace
 
 Surveyor::Surveyor(const Environment& environment) : environment_(environment) {
   for (const Provider* provider : environment.providers.all()) {
@@ -14,6 +32,7 @@ Surveyor::Surveyor(const Environment& environment) : environment_(environment) {
 
 Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   constexpr Duration kPatience = std::chrono::minutes(2);
+  constexpr Duration kLongestBoot = std::chrono::minutes(15);
   constexpr Duration kLongestPause = std::chrono::hours(1);
   const bool patient = environment_.clock.now() < attempt.firstLook + kPatience;
 
@@ -31,6 +50,12 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   }
   Report report = Report::done();
   report.yields = planSurvey(survey, sightings, environment_.site, environment_.providers);
+  if (environment_.clock.now() >= attempt.firstLook + kLongestBoot) return report;
+  for (const auto& sighting : sightings) {
+    if (stillBooting(sighting, report.yields)) {
+      return Report::waiting(kPatience / 4, sighting.observation.reason);
+    }
+  }
   return report;
 }
 

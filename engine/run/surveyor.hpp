@@ -15,7 +15,7 @@ class Surveyor final : public Provider {
  public:
   explicit Surveyor(const Environment& environment);
 
-  /// The input that lists, separated by commas, the targets that have not met trouble.
+  /// The input that lists, separated by commas, the members that have not met trouble.
   static constexpr const char* kSurvivors = "survivors";
 
   std::string_view name() const override { return kEngine; }
