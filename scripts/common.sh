@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
   python3-pytest python3-pytest-xdist python3-jsonschema python3-sushy python3-yaml
-  age dpkg-dev file redfishtool
+  age dpkg-dev file openssl redfishtool
 )
 lint_packages=(clang-format-19 clang-tidy-19 git mypy python3 shellcheck)
 

@@ -23,3 +23,10 @@ rackform_unit_tests(engine rackform_workflows rackform_state)
 rackform_unit_tests(clients rackform_clients)
 rackform_unit_tests(redfish rackform_redfish rackform_state)
 rackform_unit_tests(sim rackform_sim)
+
+# The benchmark's floor, so it links none of the project's code.
+add_executable(bench_replay bench/replay.cpp)
+target_link_libraries(bench_replay PRIVATE CURL::libcurl Threads::Threads)
+
+add_library(kill_at_commit MODULE e2e/kill_at_commit.cpp)
+target_link_libraries(kill_at_commit PRIVATE SQLite::SQLite3 ${CMAKE_DL_LIBS})

@@ -28,9 +28,9 @@ std::string shownValue(const std::string& value) {
 }
 
 /// Folds the devices that share a change, and then the fields that share devices and values.
-std::string changeLines(const Plan& plan, bool deferred) {
+std::string changeLines(const std::vector<PlannedChange>& changes, bool deferred) {
   std::map<std::pair<std::string, std::string>, Names> devicesByChange;
-  for (const auto& [device, change, isDeferred] : plan.changes) {
+  for (const auto& [device, change, isDeferred] : changes) {
     if (isDeferred != deferred) continue;
     const auto move =
         (change.from ? shownValue(*change.from) : "?") + " -> " + shownValue(change.to);
@@ -57,8 +57,8 @@ std::string changeLines(const Plan& plan, bool deferred) {
 }
 
 std::string disturbanceLines(const Plan& plan) {
-  constexpr std::array kEffects{"visited, with no restart", "the BMC restarts; the host stays up",
-                                "the host is shut down",
+  constexpr std::array kEffects{"nothing that runs is restarted",
+                                "the BMC restarts; the host stays up", "the host is shut down",
                                 "the host is shut down, and the whole tray is power-cycled"};
   std::map<Activation, Names, std::greater<>> disturbed;
   for (const auto& visit : plan.visits) {
@@ -126,25 +126,29 @@ std::string planText(const Plan& plan, Workspace& workspace) {
   const auto section = [&](std::string_view title, const std::string& lines) {
     if (!lines.empty()) text += fmt::format("\n{}\n{}", title, lines);
   };
-  section("Changes", changeLines(plan, false));
+  section("Changes", changeLines(plan.changes, false));
   section(
       "Then, at most (these devices are read again first, and what is already right is left out)",
-      changeLines(plan, true));
+      changeLines(plan.changes, true));
   section("Disturbs", disturbanceLines(plan));
   section("Firmware rollout", rolloutLines(plan));
   section("Notes", noticeLines(plan));
   section("Left alone", troubleText(workspace.options(), obstaclesOf(plan, workspace)));
+  section("Held back on those", changeLines(plan.withheld, false));
   return text + "\n" + summaryLine(plan);
 }
 
 json::object planJson(const Plan& plan, Workspace& workspace) {
   json::array changes;
-  for (const auto& [device, change, deferred] : plan.changes) {
-    changes.emplace_back(json::object{{"device", device},
-                                      {"field", change.field},
-                                      {"from", change.from ? json::value(*change.from) : nullptr},
-                                      {"to", change.to},
-                                      {"deferred", deferred}});
+  for (const auto* list : {&plan.changes, &plan.withheld}) {
+    for (const auto& [device, change, deferred] : *list) {
+      changes.emplace_back(json::object{{"device", device},
+                                        {"field", change.field},
+                                        {"from", change.from ? json::value(*change.from) : nullptr},
+                                        {"to", change.to},
+                                        {"deferred", deferred},
+                                        {"blocked", list == &plan.withheld}});
+    }
   }
   json::array visits;
   for (const auto& visit : plan.visits) {

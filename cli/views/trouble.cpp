@@ -13,6 +13,11 @@
 namespace rackform::cli {
 namespace {
 
+std::string ageText(std::optional<Duration> age) {
+  if (!age) return {};
+  return *age < std::chrono::seconds(1) ? " as of now" : " for " + formatDuration(*age);
+}
+
 json::object troubleObject(const Options& options, const Trouble& trouble, const char* deviceKey,
                            const char* labelKey) {
   return {{deviceKey, trouble.device},
@@ -82,8 +87,7 @@ std::string troubleText(const Options& options, const std::vector<Trouble>& trou
   }
   std::string text;
   for (const auto& [first, devices, oldest] : causes) {
-    text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label,
-                        oldest ? " for " + formatDuration(*oldest) : "",
+    text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label, ageText(oldest),
                         first->reason.empty() ? "" : ": " + printable(first->reason));
     const auto next = nextCommand(options, first->remedy, devices);
     if (!next.empty()) text += "    next: " + printable(next, 100'000) + "\n";

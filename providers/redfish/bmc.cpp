@@ -77,12 +77,9 @@ std::optional<json::value> Bmc::firstPage(const std::string& uri) {
   return plain;
 }
 
-std::optional<std::vector<json::value>> Bmc::members(const std::string& uri,
-                                                     std::string_view complete) {
-  auto page = firstPage(uri);
-  if (!page) return std::nullopt;
+std::vector<json::value> Bmc::allPages(const std::string& uri, std::optional<json::value> page) {
   std::vector<json::value> listed;
-  for (int pages = 1;; ++pages) {
+  for (int pages = 1; page; ++pages) {
     if (auto* list = page->as_object().if_contains("Members");
         list != nullptr && list->is_array()) {
       std::ranges::move(list->get_array(), std::back_inserter(listed));
@@ -96,8 +93,21 @@ std::optional<std::vector<json::value>> Bmc::members(const std::string& uri,
     if (next.empty()) break;
     page.emplace(get(next));
   }
+  return listed;
+}
+
+std::vector<std::string> Bmc::memberUris(const std::string& uri) {
+  std::vector<std::string> uris;
+  for (const auto& member : allPages(uri, find(uri))) uris.push_back(linkIn(member));
+  return uris;
+}
+
+std::optional<std::vector<json::value>> Bmc::members(const std::string& uri,
+                                                     std::string_view complete) {
+  auto page = firstPage(uri);
+  if (!page) return std::nullopt;
   std::vector<json::value> full;
-  for (auto& member : listed) {
+  for (auto& member : allPages(uri, std::move(page))) {
     const auto link = linkIn(member);
     if (!link.empty()) session_.link().pathOf(link);
     if (member.is_object() && member.get_object().contains(complete)) {
@@ -183,9 +193,8 @@ std::string Bmc::managerUri() {
     managerUri_ = linkIn(session_.root()["Links"]["ManagerProvidingService"]);
   if (managerUri_.empty()) system();
   if (managerUri_.empty()) {
-    const auto managers = find(rootLink("Managers")).value_or(nullptr);
-    const auto& listed = JsonView(managers)["Members"].items();
-    if (!listed.empty()) managerUri_ = linkIn(listed.front());
+    const auto managers = memberUris(rootLink("Managers"));
+    if (!managers.empty()) managerUri_ = managers.front();
   }
   return managerUri_;
 }

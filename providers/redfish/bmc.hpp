@@ -28,6 +28,7 @@ class Bmc {
   std::optional<json::value> find(const std::string& uri);
   json::value get(const std::string& uri);
 
+  std::vector<std::string> memberUris(const std::string& uri);
   /// A collection's members in full, through $expand where it can be trusted. One that comes
   /// without the property `complete` is read by itself. Unset if there is no such collection.
   std::optional<std::vector<json::value>> members(const std::string& uri,
@@ -62,6 +63,7 @@ class Bmc {
 
  private:
   std::optional<json::value> firstPage(const std::string& uri);
+  std::vector<json::value> allPages(const std::string& uri, std::optional<json::value> page);
 
   const Context& context_;
   const Device& device_;

@@ -57,6 +57,7 @@ std::vector<FieldChange> versionChanges(const Differ& differ, const Bundle& bund
     return fields;
   }
   const auto& inventory = differ.facts.firmware;
+  flash.arguments["inventorySize"] = std::to_string(inventory.size());
   for (const auto& [id, version] : outdatedBy(bundle.versions, inventory)) {
     const auto& running = inventory.at(id);
     fields.push_back({"firmware." + id, running, version});
@@ -80,6 +81,8 @@ std::optional<Change> diffBundle(Differ& differ, const Bundle& bundle, const Rec
   const bool staged = found != stagedBundles.end() && found->second.sha256 == bundle.sha256;
   const auto missing = differ.state.assumed ? std::vector<std::string>{}
                                             : unmatchedIn(bundle.versions, differ.facts.firmware);
+  for (const auto& glob : missing)
+    change.fields.push_back({"firmware." + glob, {}, bundle.versions.at(glob)});
   if (!missing.empty() && !staged) {
     differ.block(fmt::format("its firmware inventory has no {}, which the {} bundle lists",
                              joined(missing, " or "), bundle.role));
@@ -98,10 +101,12 @@ std::optional<Change> diffBundle(Differ& differ, const Bundle& bundle, const Rec
     change.write = std::move(flash);
     return change;
   }
-  const bool running = change.fields.empty() && missing.empty();
+  const bool running = change.fields.empty();
   if (running || found->second.auxCycles > 0) {
-    // It has been activated. Some components show their version only while the host is on.
-    const bool needsHost = !running && differ.presentPower() == Power::Off;
+    // Of its activation only the boot may be left, which pending settings then share. A host that
+    // stays off is booted only for versions that it may be hiding.
+    const bool needsHost =
+        differ.presentPower() == Power::Off && (!running || differ.finalPower() == Power::On);
     change.activation = needsHost ? Activation::Reboot : Activation::None;
     if (running) change.verify->disruption = Activation::None;
   }
@@ -110,8 +115,9 @@ std::optional<Change> diffBundle(Differ& differ, const Bundle& bundle, const Rec
   return change;
 }
 
-/// A flash needs the host on.
-void powerUp(Differ& differ) {
+}  // namespace
+
+Change& powerUp(Differ& differ) {
   Change change{.key = kPowerUpKey,
                 .write = powerOnStep(differ.site, differ.device, kPowerUpKey, true),
                 .leavesHost = Power::On};
@@ -120,10 +126,8 @@ void powerUp(Differ& differ) {
     change.write->expected["power"] = enumName(Power::Off);
     if (!differ.intent.power) change.write->arguments["resumeTo"] = enumName(Power::Off);
   }
-  differ.diff.changes.push_back(std::move(change));
+  return differ.diff.changes.emplace_back(std::move(change));
 }
-
-}  // namespace
 
 Values outdatedBy(const Values& bundleVersions, const Values& inventory) {
   Values outdated;

@@ -74,10 +74,7 @@ void noteForeignPending(Differ& differ, const BiosState& bios) {
 void diffBios(Differ& differ) {
   if (differ.intent.bios.empty()) return;
   const auto& bios = differ.state.bios;
-  if (!bios && !differ.state.assumed) {
-    differ.block("it shows no BIOS settings");
-    return;
-  }
+  if (!bios && !differ.state.assumed) differ.block("it shows no BIOS settings");
   Step step = writeStep(differ.device, "bios", verb::kBios, "set the BIOS", kPendingWrite);
   Change change{.key = "bios"};
   bool unwritten = !bios;
@@ -116,10 +113,7 @@ void diffBootOrder(Differ& differ) {
   const auto& entries = differ.intent.bootOrder;
   if (entries.empty()) return;
   const auto& boot = differ.state.boot;
-  if (!boot && !differ.state.assumed) {
-    differ.block("it shows no boot order");
-    return;
-  }
+  if (!boot && !differ.state.assumed) differ.block("it shows no boot order");
   Step step =
       writeStep(differ.device, "boot-order", verb::kBootOrder, "set the boot order", kPendingWrite);
   step.arguments["entries"] = joined(entries, "\n");

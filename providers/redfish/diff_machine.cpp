@@ -1,6 +1,7 @@
 #include "providers/redfish/diff_machine.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
@@ -63,7 +64,6 @@ void diffNtp(Differ& differ, const std::vector<std::string>& servers) {
   const auto& seen = differ.state.ntp;
   if (!seen && !differ.state.assumed) {
     differ.block("its BMC has no standard NTP settings; give it `bmcAccess: {ntp: null}`");
-    return;
   }
   if (seen && seen->matches(servers)) return;
   Step step = writeStep(differ.device, "ntp", verb::kNtp, "set the NTP servers", kQuickWrite);
@@ -103,6 +103,15 @@ void diffPower(Differ& differ) {
   differ.diff.changes.push_back(std::move(change));
 }
 
+/// Everything follows the password, and expects the unit that was seen.
+void finishChanges(Differ& differ) {
+  for (auto& change : differ.diff.changes) {
+    if (change.key != kPasswordKey) change.afterWritten.emplace_back(kPasswordKey);
+    if (change.write && !differ.state.assumed)
+      change.write->expected["serial"] = differ.facts.serial;
+  }
+}
+
 }  // namespace
 
 void Differ::block(std::string reason) {
@@ -110,7 +119,7 @@ void Differ::block(std::string reason) {
 }
 
 Power Differ::presentPower() const {
-  return facts.power.value_or(Power::On);
+  return facts.power.value_or(state.assumed && intent.power == Power::On ? Power::Off : Power::On);
 }
 
 Power Differ::finalPower() const {
@@ -136,18 +145,31 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
   Differ differ{site,       device, site.machines.at(device.name),
                 seen.facts, state,  {.obstacle = state.hazard, .notices = state.notices}};
   diffPassword(differ);
-  if (seen.state == Observation::State::NotYetObservable) return std::move(differ.diff);
+  if (seen.state == Observation::State::NotYetObservable) {
+    if (!state.passwordExpired) {
+      powerUp(differ).fields = {{"power", "Off", "On"}};
+      finishChanges(differ);
+    }
+    return std::move(differ.diff);
+  }
 
   for (const auto& account : differ.intent.accounts) diffAccount(differ, account);
   if (differ.intent.ntpServers) diffNtp(differ, *differ.intent.ntpServers);
+  std::vector<std::string> setUp;
+  for (const auto& change : differ.diff.changes) {
+    if (change.write && change.key != kPasswordKey) setUp.push_back(change.write->id);
+  }
+  const auto setUpChanges = differ.diff.changes.size();
   diffFirmware(differ);
   diffBios(differ);
   diffBootOrder(differ);
   diffPower(differ);
-  for (auto& change : differ.diff.changes) {
-    if (change.key != kPasswordKey) change.afterWritten.emplace_back(kPasswordKey);
-    if (change.write && !state.assumed) change.write->expected["serial"] = seen.facts.serial;
+  // These take seconds, and would otherwise queue behind an hour of flashes for the BMC's one
+  // write.
+  for (auto& change : differ.diff.changes | std::views::drop(setUpChanges)) {
+    if (change.write) change.write->afterEnd = setUp;
   }
+  finishChanges(differ);
   return std::move(differ.diff);
 }
 

@@ -17,7 +17,8 @@ struct Differ {
   const MachineState& state;
   Diff diff;
 
-  /// The first obstacle stands.
+  /// The first obstacle stands. What could not be read is still listed as a change: if a carried
+  /// restart is the cause, the list is the bound of the survey that follows it.
   void block(std::string reason);
   /// The host's power once everything is done: as declared, or else as it was found.
   Power finalPower() const;
@@ -30,6 +31,9 @@ struct Differ {
 
 inline constexpr const char* kFirmwareKey = "firmware-";
 inline constexpr const char* kPowerUpKey = "power-up";
+
+/// Boots the host, as a flash needs.
+Change& powerUp(Differ& differ);
 
 void diffFirmware(Differ& differ);
 void diffBios(Differ& differ);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/base/text.hpp"
 #include "engine/contract/provider.hpp"
@@ -13,6 +14,8 @@ namespace {
 using Failure = http::TransportError::Kind;
 
 const std::string kCertificateNote = std::string(Notes::kIdentity) + "certificate";
+/// Set once a write has been lost on a reused connection, as iLO's are.
+constexpr const char* kFreshWritesNote = "writes-need-a-new-connection";
 constexpr int kMostRedirects = 3;
 constexpr Duration kUsualPause = std::chrono::seconds(2);  // When a busy BMC names none.
 constexpr int kTimeoutsPerReading = 10;
@@ -122,9 +125,11 @@ void Link::pinCertificate(const std::string& fingerprint) {
 
 http::Response Link::exchange(const http::Request& request) {
   const bool reads = request.method == "GET";
-  if (!trustKnown_) {
-    peer_.fingerprint = context_.notes.notes(device_.name)[kCertificateNote];
-    trustKnown_ = !peer_.fingerprint.empty();
+  if (!std::exchange(notesRead_, true)) {
+    Values notes = context_.notes.notes(device_.name);
+    resetsConnections_ = notes.contains(kFreshWritesNote);
+    if (!trustKnown_) peer_.fingerprint = notes[kCertificateNote];
+    trustKnown_ = trustKnown_ || !peer_.fingerprint.empty();
   }
   if (resetsConnections_ && !reads) disconnect();
   for (int tries = 1;; ++tries) {
@@ -135,13 +140,19 @@ http::Response Link::exchange(const http::Request& request) {
     } catch (const http::TransportError& error) {
       const auto kind = error.kind();
       if (kind == Failure::BadRequest) throw Error(error.what());
-      resetsConnections_ = resetsConnections_ || kind == Failure::Broken;
+      const bool newQuirk =
+          kind == Failure::Broken && !reads && !std::exchange(resetsConnections_, true);
+      if (newQuirk) {
+        context_.notes.editNotes(device_.name,
+                                 [](Values& notes) { notes[kFreshWritesNote] = "true"; });
+      }
       if (kind == Failure::Broken && reads && tries == 1) continue;
       const bool sent = kind == Failure::Broken || kind == Failure::Timeout;
       const bool repinnable = kind == Failure::PinChanged && access_.fingerprint.empty();
       throw Unreachable(fmt::format("{} {}: {}", request.method, request.path, error.what()),
                         {.transient = sent || kind == Failure::NotSent,
                          .mayHaveActed = !reads && (sent || kind == Failure::TooLarge),
+                         .retryAfter = newQuirk ? std::optional(Duration{0}) : std::nullopt,
                          .remedy = repinnable ? Remedy::Accept : Remedy::Discover});
     }
   }

@@ -67,6 +67,7 @@ class Link {
   const BmcAccess& access_;
   http::Peer peer_;
   bool trustKnown_ = false;
+  bool notesRead_ = false;
   bool resetsConnections_ = false;
   Time deadline_;
   std::size_t bytesLeft_ = 0;

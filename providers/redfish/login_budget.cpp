@@ -96,6 +96,17 @@ void LoginBudget::refund() {
   });
 }
 
+void LoginBudget::accepted(const std::string& password) {
+  refund();
+  if (refusals(password) == 0) return;
+  const auto tag = tagOf(password);
+  editFailures(notes_, device_, key_, clock_.now() - window_, [&](FailedLogins& failures) {
+    for (auto& failure : failures) {
+      if (failure.tag == tag) failure.tag = "-";
+    }
+  });
+}
+
 void LoginBudget::refused(const std::string& password) {
   const auto tag = tagOf(password);
   editFailures(notes_, device_, key_, reserved_ - window_, [&](FailedLogins& failures) {

@@ -26,6 +26,8 @@ class LoginBudget {
   bool reserve();
   /// The reserved login did not fail after all.
   void refund();
+  /// Also clears its name: what refusals it has had were stray ones.
+  void accepted(const std::string& password);
   void refused(const std::string& password);
 
   /// The account has a new password, so past refusals say nothing of which one works.

@@ -1,5 +1,8 @@
 #include "providers/redfish/observe_machine.hpp"
 
+#include <algorithm>
+
+#include "providers/redfish/diff_machine.hpp"
 #include "providers/redfish/read_identity.hpp"
 #include "providers/redfish/read_settings.hpp"
 #include "providers/redfish/steps.hpp"
@@ -28,6 +31,21 @@ void readDeclaredAccounts(Bmc& bmc, MachineState& state) {
     }
     state.accounts.insert(std::move(account));
   }
+}
+
+/// A host that is off may hide some components' versions. If it is to be on anyway, its firmware is
+/// judged once it is.
+bool hidesFirmware(const Bmc& bmc, const Facts& facts, const MachineState& state) {
+  const MachineIntent& intent = bmc.intent();
+  if (intent.firmware.empty() || intent.power != Power::On || facts.power != Power::Off ||
+      !state.unfinished.staged.empty()) {
+    return false;
+  }
+  Values shown = facts.firmware;
+  std::erase_if(shown, [](const auto& entry) { return entry.second.empty(); });
+  return std::ranges::any_of(
+      bmc.context().site.baselines.at(intent.firmware).bundles,
+      [&](const Bundle& bundle) { return !unmatchedIn(bundle.versions, shown).empty(); });
 }
 
 void readDeclared(Bmc& bmc, JsonView system, Facts& facts, MachineState& state) {
@@ -66,6 +84,7 @@ Observation observeMachine(Bmc& bmc, Provider::Depth depth) {
     seen.facts = readIdentity(bmc, system);
     if (depth == Provider::Depth::Declared) {
       readDeclared(bmc, system, seen.facts, state);
+      if (hidesFirmware(bmc, seen.facts, state)) seen.state = Observation::State::NotYetObservable;
     } else {
       seen.facts.firmware = readFirmware(bmc);
     }

@@ -57,9 +57,8 @@ class RedfishProvider final : public Provider, public PowerControl {
     const MachineIntent& intent = site_.machines.at(resource.device);
     const auto builder =
         site_.builders.find(intent.builder.empty() ? intent.defaultBuilder : intent.builder);
-    // A host that should be off is assumed on, so that a deferred plan's bounds cover either.
-    return {.facts = {.power = intent.power == Power::On ? Power::Off : Power::On},
-            .detail = MachineState{
+    // Its power is left unknown, so that a deferred plan's bounds cover either.
+    return {.detail = MachineState{
                 .assumed = true,
                 .credential = "factory",
                 .builder = builder == site_.builders.end() ? nullptr : &builder->second}};

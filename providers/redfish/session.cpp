@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <utility>
 
 #include "engine/base/text.hpp"
 #include "engine/contract/provider.hpp"
@@ -61,6 +63,9 @@ std::vector<Session::Candidate> Session::candidates(const std::string& hint) con
 
   std::vector<Candidate> order = once;
   order.insert(order.end(), once.begin(), once.end());
+  if (hint.empty() && once.back().credential == Credential::Factory) {
+    std::reverse(order.begin() + std::ssize(once), order.end());  // A new tray is the likelier.
+  }
   if (once.size() == 3 && credentialName(once[0].credential) == hint) std::swap(order[2], order[3]);
   return order;
 }
@@ -78,10 +83,13 @@ void Session::open() {
 
   LoginBudget budget = budgetOf(access_.username);
   std::vector<std::string> refused;
+  std::set<Credential> considered;
   bool spent = false;
   for (const auto& [credential, password] : passwords) {
     const auto name = credentialName(credential);
-    if (budget.refusals(password) < LoginBudget::kMostRefusals) {
+    // One that an earlier run saw refused takes only its second place in the order.
+    const bool secondTry = !considered.insert(credential).second;
+    if (budget.refusals(password) < (secondTry ? LoginBudget::kMostRefusals : 1)) {
       if (!budget.reserve()) {
         spent = spent || budget.refusals(password) == 0;
         continue;
@@ -132,7 +140,7 @@ std::optional<Session::Login> Session::tryLogin(const std::string& username,
     throw Unreachable(error.what(), details);
   }
   if (login) {
-    budget.refund();
+    budget.accepted(password);
   } else {
     budget.refused(password);
   }

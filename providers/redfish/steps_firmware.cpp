@@ -64,9 +64,7 @@ Report markStaged(const Call& call) {
 std::string copyingChassis(Bmc& bmc) {
   const Builder* layout = bmc.layout();
   if (layout == nullptr || layout->rootOfTrustChassis.empty()) return {};
-  const auto collection = bmc.find(bmc.rootLink("Chassis")).value_or(nullptr);
-  for (const auto& member : JsonView(collection)["Members"].items()) {
-    const auto uri = linkIn(member);
+  for (const auto& uri : bmc.memberUris(bmc.rootLink("Chassis"))) {
     auto id = printable(uri.substr(uri.rfind('/') + 1), 100);
     if (!globMatches(layout->rootOfTrustChassis, id)) continue;
     const auto chassis = bmc.find(uri).value_or(nullptr);
@@ -179,7 +177,7 @@ Report waitOutFlash(const Call& call) {
   return report;
 }
 
-Report pollFlash(const Call& call) {
+Report pollTask(const Call& call) {
   auto token = split(call.attempt.token, '\n');
   token.resize(3);
   const auto body = call.bmc.find(token[1]);
@@ -200,9 +198,23 @@ Report pollFlash(const Call& call) {
   return report;
 }
 
+Report pollFlash(const Call& call) {
+  try {
+    return pollTask(call);
+  } catch (const Unreachable& error) {
+    if (call.step.disruption != Activation::BmcRestart) throw;
+    throw Unreachable(
+        std::string("waiting for the BMC, which restarts after this flash: ") + error.what(),
+        error.details());
+  }
+}
+
 Report verifyFirmware(const Call& call) {
-  const auto gaps = versionGaps(call, readFirmware(call.bmc));
-  if (!gaps.empty() && call.sinceFirstLook() < kVersionsShowWithin) {
+  const auto inventory = readFirmware(call.bmc);
+  const auto gaps = versionGaps(call, inventory);
+  // A BMC that has restarted by itself shows its own version before the HMC is back.
+  const bool filling = inventory.size() < std::stoul("0" + call.argument("inventorySize"));
+  if ((filling || !gaps.empty()) && call.sinceFirstLook() < kVersionsShowWithin) {
     return Report::waiting(std::clamp<Duration>(call.sinceFirstLook() / 2, 2s, 1min),
                            "waiting for the new versions to show");
   }

@@ -52,6 +52,7 @@ bool hasBooted(JsonView system) {
 }
 
 Report powerReached(const Call& call) {
+  rememberPower(call);  // Again: a plan that saw the power still unchanged has dropped the note.
   editUnfinished(call.bmc, [&](Unfinished& unfinished) {
     if (unfinished.resumePower == enumNamed<Power>(call.argument("to")))
       unfinished.resumePower.reset();

@@ -1,0 +1,68 @@
+"""Promise 5: kill the process before and after every journal write of one tray's bring-up."""
+
+import itertools
+import os
+import signal
+
+import pytest
+from harness import BUILD, SANITIZED
+
+SHARDS = 3
+# Sanitized runs are several times slower, and check memory rather than the promise.
+STRIDE = SHARDS * (7 if SANITIZED else 1)
+
+
+def kill_everywhere(site, shard, prepare):
+    """`prepare` returns what to apply, from a state that is reset for each point."""
+    site.run("apply", prepare(), "--sim", "--yes")
+    undisturbed = site.tally()
+    preload = {
+        "LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so"),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    for point in itertools.count(1 + shard, STRIDE):
+        site.reset()
+        words = ("apply", prepare(), "--sim", "--yes")
+        first = site.run(*words, code=None, env=preload | {"RACKFORM_KILL_AT": str(point)})
+        if first.returncode == 0:
+            break
+        print("killed at", point)
+        assert first.returncode == -signal.SIGKILL, first.stderr
+        second = site.run(*words, code=None)
+        assert second.returncode == 0 or "already been applied" in second.stderr, second.stdout
+        site.assert_converged()
+        assert site.tally() == undisturbed
+    assert point > 60, "the run was never killed"
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("builder", ["nvidia-gb200", "supermicro-gb300"])
+def test_5_the_next_apply_goes_on_from_any_kill(site, builder, shard):
+    site.everything(builder)
+    kill_everywhere(site, shard, lambda: "site")
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_5_a_saved_plan_goes_on_from_any_kill(site, shard):
+    site.everything()
+    site.bmc["previousPassword"] = {"env": "NEW"}  # Leaves a single failed login to spare.
+
+    def save():
+        site.sim("plan", "--out", "saved")
+        return "saved"
+
+    kill_everywhere(site, shard, save)
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_5_a_host_of_undeclared_power_is_left_on_after_any_kill(site, shard):
+    site.everything()
+    compute = site.compute | {"power": None}
+
+    def switch_on():
+        site.compute = {"bmc": compute["bmc"], "power": "On"}
+        site.apply()
+        site.compute = compute
+        return "site"
+
+    kill_everywhere(site, shard, switch_on)
