@@ -54,8 +54,8 @@ Verdict verdictFromJson(JsonView object) {
 json::object stepToJson(const Step& step) {
   json::object object{
       {"id", step.id}, {"owner", step.owner}, {"verb", step.verb}, {"summary", step.summary}};
-  const auto put = [&](std::string_view key, auto value) {
-    if (!value.empty()) object[key] = std::move(value);
+  const auto put = [&](std::string_view key, auto&& value) {
+    if (!value.empty()) object[key] = std::forward<decltype(value)>(value);
   };
   json::object inputs;
   for (const auto& [name, from] : step.inputs) {

@@ -42,7 +42,7 @@ struct Plan {
   std::map<std::string, std::string> declarations;
   std::vector<PlannedChange> changes;
   std::map<std::string, Verdict> obstacles;  // Devices that will be left alone.
-  std::vector<PlannedChange> withheld;  // What differs on those of them that could be read.
+  std::vector<PlannedChange> withheld;       // What differs on those of them that could be read.
   std::vector<Notice> notices;
   std::vector<PlannedVisit> visits;
 

@@ -19,8 +19,8 @@ constexpr std::string_view kPlanKind = "rackform-plan";
 constexpr std::size_t kMaxPlanBytes = std::size_t{2} << 30U;
 
 json::array changesToJson(const std::vector<PlannedChange>& planned) {
- json::array changes;
- for (const auto& [device, change, deferred] : planned) {
+  json::array changes;
+  for (const auto& [device, change, deferred] : planned) {
     changes.emplace_back(json::object{{"device", device},
                                       {"field", change.field},
                                       {"from", change.from ? json::value(*change.from) : nullptr},
@@ -35,7 +35,8 @@ std::vector<PlannedChange> changesFromJson(JsonView array) {
   for (const JsonView item : array.items()) {
     FieldChange change{item["field"].text(), {}, item["to"].text()};
     if (item["from"].exists()) change.from = item["from"].text();
-    changes.push_back({item["device"].text(), std::move(change), item["deferred"].boolean().value_or(false)});
+    changes.push_back(
+        {item["device"].text(), std::move(change), item["deferred"].boolean().value_or(false)});
   }
   return changes;
 }
@@ -62,7 +63,7 @@ json::object planToJson(const Plan& plan) {
   object["proven"] = jsonArray({plan.rollout.proven.begin(), plan.rollout.proven.end()});
   object["declarations"] = valuesToJson(plan.declarations);
   object["changes"] = changesToJson(plan.changes);
-object["withheld"] = changesToJson(plan.withheld);
+  object["withheld"] = changesToJson(plan.withheld);
   object["obstacles"] = std::move(obstacles);
   object["notices"] = std::move(notices);
   object["visits"] = std::move(visits);

@@ -77,7 +77,8 @@ void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
 void leaveAlone(Plan& plan, const DeviceChanges& device, const Verdict& obstacle) {
   plan.obstacles.emplace(device.device->name, obstacle);
   for (const auto& one : device.changes) {
-    for (const auto& field : one.change.fields) plan.withheld.push_back({device.device->name, field});
+    for (const auto& field : one.change.fields)
+      plan.withheld.push_back({device.device->name, field});
   }
 }
 

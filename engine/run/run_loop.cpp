@@ -152,9 +152,10 @@ void RunLoop::begin(Index index) {
   }
   const bool touched = std::ranges::any_of(
       step.targets, [&](const std::string& target) { return touched_.contains(target); });
-  active_[index] = {std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(*inputs),
-                                                 earlier, touched && !step.visit.empty()),
-                    environment_.clock.now()};
+  Active& active = active_[index];
+  active.driver = std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(*inputs),
+                                               earlier, touched && !step.visit.empty());
+  active.begunAt = environment_.clock.now();
   board_.show(step, Phase::Working, {});
   timers_.emplace(environment_.clock.now(), index);
 }
