@@ -65,7 +65,7 @@ std::string unreadText(const std::vector<Sighting>& sightings, const Options& op
     const auto& [resource, seen] = sighting;
     if (seen.reason.empty()) continue;
     unread.push_back({resource.device, isReachable(sighting) ? "not readable yet" : "unreachable",
-                      seen.reason, seen.remedy});
+                      seen.reason, seen.remedy == Remedy::Plan ? Remedy::Discover : seen.remedy});
   }
   return unread.empty() ? "" : "\nNot read\n" + troubleText(options, unread);
 }
@@ -91,12 +91,16 @@ void emitSite(const std::vector<Sighting>& sightings, const Workspace& workspace
   }
   printProgress(unreadText(sightings, workspace.options()));
   if (found.empty()) throw Error("no device could be read, so there is no site to write");
+  printProgress(
+      "Not carried over, so copy any that you need: accounts, and the documents of the "
+      "kinds\nFirmwareBaseline, Policy, RackModel and Builder.\n");
   if (file.empty()) {
     printResult(adoptingSite(workspace.site(), found, workspace.site().directory));
     return;
   }
-  replaceFile(file,
-              adoptingSite(workspace.site(), found, std::filesystem::absolute(file).parent_path()));
+  const auto directory = std::filesystem::absolute(file).parent_path();
+  std::filesystem::create_directories(directory);
+  replaceFile(file, adoptingSite(workspace.site(), found, directory));
   printProgress("Wrote " + file + ".\n");
 }
 

@@ -11,7 +11,12 @@
 namespace rackform::cli {
 
 int runHold(const Options& options) {
-  Workspace workspace(options);
+  const auto opened = Workspace::evenIfInvalid(options);
+  Workspace& workspace = *opened;
+  if (!options.sim && std::filesystem::exists(workspace.stateRoot() / "sim")) {
+    printProgress(
+        "This holds real hardware. A rehearsal has its own holds: give --sim for those.\n");
+  }
   std::vector<std::string> devices;
   for (const Device* device : workspace.selected()) devices.push_back(device->name);
   Store& store = workspace.store();

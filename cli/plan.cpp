@@ -16,6 +16,12 @@ int runPlan(const Options& options) {
       !(std::filesystem::is_regular_file(out) && std::filesystem::is_empty(out))) {
     throw Error(options.out + " is already there and is not a plan, so --out leaves it alone");
   }
+  const auto inSite =
+      std::filesystem::proximate(std::filesystem::current_path() / out, workspace.site().directory);
+  if ((out.extension() == ".yaml" || out.extension() == ".yml") &&
+      std::filesystem::is_directory(options.site) && *inSite.begin() != "..") {
+    throw Error(options.out + " would be read as part of the site; give the plan another ending");
+  }
   SavedPlan saved{options.offline ? workspace.planOffline()
                                   : planLive(workspace.selectedActive(), workspace.connect()),
                   options.site, workspace.stateRoot(), options.sim};

@@ -11,6 +11,7 @@
 #include "cli/simulation.hpp"
 #include "cli/views/output.hpp"
 #include "engine/base/files.hpp"
+#include "engine/base/names.hpp"
 #include "engine/base/shared_clock.hpp"
 #include "engine/kinds/load_site.hpp"
 #include "engine/workflows/reconcile.hpp"
@@ -69,6 +70,21 @@ void checkFlags(const Options& options) {
   }
 }
 
+/// Names and racks only. A tray is named for its rack, as in r001-c07.
+Inventory inventoryOf(const Statuses& statuses) {
+  std::map<std::string, Rack> racks;
+  std::vector<Device> devices;
+  for (const auto& [name, status] : statuses) {
+    const auto rack = globMatches("*-???", name) ? name.substr(0, name.size() - 4) : "";
+    if (!rack.empty()) racks[rack].name = rack;
+    devices.push_back({.name = name, .rack = rack});
+  }
+  std::vector<Rack> listed;
+  listed.reserve(racks.size());
+  for (auto& [name, rack] : racks) listed.push_back(std::move(rack));
+  return {std::move(listed), std::move(devices)};
+}
+
 void measureBundles(Site& site) {
   for (auto& [name, baseline] : site.baselines) {
     for (auto& bundle : baseline.bundles) {
@@ -97,6 +113,24 @@ Workspace::Workspace(Options options) : options_(std::move(options)) {
   measureBundles(site_);
   selected_ = site_.inventory.select(options_.targets, options_.excludes);
   if (options_.timeScale && !options_.sim) requireLoopback(site_);
+}
+
+Workspace::Workspace(Options options, Site site)
+    : options_(std::move(options)), site_(std::move(site)) {}
+
+std::unique_ptr<Workspace> Workspace::evenIfInvalid(const Options& options) {
+  try {
+    return std::make_unique<Workspace>(options);
+  } catch (const InvalidInput& invalid) {
+    const auto path = fs::absolute(options.site);
+    std::unique_ptr<Workspace> workspace(
+        new Workspace(options, {.directory = fs::is_directory(path) ? path : path.parent_path()}));
+    if (!fs::exists(path) || !fs::exists(workspace->stateFolder())) throw;
+    printDiagnostics(invalid.diagnostics(), "warning");
+    workspace->site_.inventory = inventoryOf(workspace->store().statuses());
+    workspace->selected_ = workspace->site_.inventory.select(options.targets, options.excludes);
+    return workspace;
+  }
 }
 
 Workspace::~Workspace() = default;

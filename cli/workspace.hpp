@@ -18,6 +18,8 @@ class Workspace {
  public:
   /// Loads the site and checks the flags against it. Sends no request and writes no file.
   explicit Workspace(Options options);
+  /// For what must work while the site cannot be read: its devices are those that its state knows.
+  static std::unique_ptr<Workspace> evenIfInvalid(const Options& options);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -45,6 +47,8 @@ class Workspace {
 
  private:
   struct Wiring;
+
+  Workspace(Options options, Site site);
 
   std::filesystem::path stateFolder() const;
 

@@ -58,8 +58,9 @@ std::string changeLines(const std::vector<PlannedChange>& changes, bool deferred
 
 std::string disturbanceLines(const Plan& plan) {
   constexpr std::array kEffects{"nothing that runs is restarted",
-                                "the BMC restarts; the host stays up", "the host is shut down",
-                                "the host is shut down, and the whole tray is power-cycled"};
+                                "the BMC restarts; the host stays up",
+                                "the host is rebooted, or shut down if it is to be off",
+                                "the host goes down while the whole tray is power-cycled"};
   std::map<Activation, Names, std::greater<>> disturbed;
   for (const auto& visit : plan.visits) {
     std::ranges::copy(visit.devices, std::back_inserter(disturbed[visit.disruption]));
@@ -79,11 +80,14 @@ std::string rolloutLines(const Plan& plan) {
   for (const auto& visit : plan.visits) {
     if (visit.wave < 0) continue;
     last = std::max(last, visit.wave);
-    std::ranges::copy(visit.devices, std::back_inserter(waves[std::min(visit.wave, kWavesShown)]));
+    std::ranges::copy(
+        visit.devices,
+        std::back_inserter(waves[visit.resumed ? -1 : std::min(visit.wave, kWavesShown)]));
   }
   std::string text;
   for (const auto& [wave, devices] : waves) {
     std::string name = wave == 0 ? "canary" : fmt::format("wave {}", wave);
+    if (wave < 0) name = "resumed first";
     if (wave == kWavesShown && last > wave) name = fmt::format("waves {} to {}", wave, last);
     text += fmt::format("  {}: {}\n", name, folded(devices));
   }

@@ -57,7 +57,12 @@ Entries sharedBy(const std::vector<Entries>& members) {
   return shared;
 }
 
+/// What a member must override. One that was not read has none of the shared settings.
 Entries beyond(Entries entries, const Entries& shared) {
+  for (const auto& [place, value] : shared) {
+    if (entries.contains(place)) continue;
+    entries[place.first == "bios" ? Entries::key_type{"", "bios"} : place] = "null";
+  }
   std::erase_if(entries, [&](const auto& entry) {
     return shared.contains(entry.first) && shared.at(entry.first) == entry.second;
   });
@@ -171,12 +176,12 @@ class SiteWriter {
     std::string text = fmt::format("  {}:\n    bmc:\n", key);
     for (const Device* device : group) {
       text += "      - " + scalar(device->bmc.origin()) + "\n";
-      members.push_back(entriesOf(*device));
+      if (found_.contains(device->name)) members.push_back(entriesOf(*device));
     }
     const Entries shared = sharedBy(members);
-    for (std::size_t at = 0; at < group.size(); ++at) {
-      Entries own = beyond(members[at], shared);
-      const Device& device = *group[at];
+    for (const Device* member : group) {
+      const Device& device = *member;
+      Entries own = beyond(entriesOf(device), shared);
       if (device.lifecycle != Lifecycle::Active) own[{"", "lifecycle"}] = nameOf(device.lifecycle);
       if (!own.empty()) overrides += "    " + scalar(device.name) + ":\n" + blockOf(own, 6);
     }

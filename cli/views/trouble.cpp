@@ -13,9 +13,10 @@
 namespace rackform::cli {
 namespace {
 
-std::string ageText(std::optional<Duration> age) {
+std::string ageText(std::optional<Duration> age, bool varies) {
   if (!age) return {};
-  return *age < std::chrono::seconds(1) ? " as of now" : " for " + formatDuration(*age);
+  return *age < std::chrono::seconds(1) ? " as of now"
+                                        : (varies ? " for up to " : " for ") + formatDuration(*age);
 }
 
 json::object troubleObject(const Options& options, const Trouble& trouble, const char* deviceKey,
@@ -66,6 +67,10 @@ std::string nextCommand(const Options& options, Remedy remedy,
     command += " --target " + shellWord(folded(devices));
   }
   if (options.sim) command += " --sim";
+  const bool contacts =
+      remedy == Remedy::Apply || remedy == Remedy::Plan || remedy == Remedy::Discover;
+  if (contacts && options.timeScale && !options.sim)
+    command += fmt::format(" --time-scale {}", *options.timeScale);
   if (!options.state.empty()) command += " --state " + shellWord(options.state);
   return command;
 }
@@ -75,6 +80,7 @@ std::string troubleText(const Options& options, const std::vector<Trouble>& trou
     const Trouble* first;
     std::vector<std::string> devices;
     std::optional<Duration> oldest;
+    bool agesVary = false;
   };
   std::vector<Cause> causes;
   std::map<std::string, std::size_t> positions;
@@ -84,10 +90,11 @@ std::string troubleText(const Options& options, const std::vector<Trouble>& trou
     Cause& cause = causes[position->second];
     cause.devices.push_back(trouble.device);
     cause.oldest = std::max(cause.oldest, trouble.age);
+    cause.agesVary = cause.agesVary || trouble.age != cause.first->age;
   }
   std::string text;
-  for (const auto& [first, devices, oldest] : causes) {
-    text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label, ageText(oldest),
+  for (const auto& [first, devices, oldest, agesVary] : causes) {
+    text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label, ageText(oldest, agesVary),
                         first->reason.empty() ? "" : ": " + printable(first->reason));
     const auto next = nextCommand(options, first->remedy, devices);
     if (!next.empty()) text += "    next: " + printable(next, 100'000) + "\n";

@@ -61,7 +61,7 @@ class Unreachable : public Error {
     bool transient = true;      // Worth asking again.
     bool mayHaveActed = false;  // A write may have arrived.
     std::optional<Duration> retryAfter;
-    Remedy remedy = Remedy::Discover;
+    Remedy remedy = Remedy::Plan;
   };
 
   Unreachable(const std::string& message, const Details& details)

@@ -120,6 +120,12 @@ class Store : public Notes {
   virtual std::vector<StepRecord> recordsOf(const std::string& run) = 0;
   /// Those of any run that have not ended.
   virtual std::vector<StepRecord> openRecords() = 0;
+  /// Rises with every new entry.
+  virtual std::int64_t journalPosition() = 0;
+  /// The devices that other runs have written to in the entries after `position`.
+  virtual std::set<std::string> writtenByOthers(std::int64_t position, const std::string& run) = 0;
+  /// The devices that a run wrote to in a visit and then left, with no finished run on them since.
+  virtual std::set<std::string> leftInVisits() = 0;
   /// The latest `limit`, oldest first.
   virtual std::vector<StepRecord> history(const std::string& device, int limit) = 0;
 

@@ -12,11 +12,15 @@ namespace {
 
 using State = Observation::State;
 
+/// Past this, after an open write should have ended, a silent device is simply unreachable.
+constexpr Duration kLongestSilence = std::chrono::minutes(20);
+
 /// A device while it is being assessed.
 struct Candidate {
   Assessment result;
   std::vector<const Sighting*> unseen;  // Unreachable, unless this plan makes them observable.
   std::vector<Need> needs;
+  bool restarting = false;  // A carried write explains why it does not answer.
   bool awaitsHost = false;  // A hosted resource is deferred, so every other change comes first.
 };
 
@@ -106,6 +110,8 @@ class Assessor {
     step.visit = {};
     candidate->result.carried.push_back(std::move(step));
     candidate->result.deferred = true;
+    if (circumstances_.now < record.startedAt + record.step.estimate + kLongestSilence)
+      candidate->restarting = true;
     // What it shows in mid-write, such as a running update, says nothing yet.
     candidate->result.obstacle.reset();
   }
@@ -117,7 +123,7 @@ class Assessor {
     };
     return 0 < std::erase_if(candidate.unseen, [&](const Sighting* sighting) {
              const Resource& resource = sighting->resource;
-             const bool coming = !candidate.result.carried.empty() ||
+             const bool coming = candidate.restarting ||
                                  (resource.hosted && candidate.result.hasWork()) ||
                                  std::ranges::any_of(resource.needs, [&](const Need& need) {
                                    return std::ranges::any_of(need.devices, hasWork);

@@ -24,6 +24,8 @@ struct Circumstances {
   std::map<std::string, Lease> foreignLeases;
   std::vector<StepRecord> openRecords;
   std::set<std::string> provenBundles;
+  std::set<std::string> leftInVisits;
+  Time now;
 };
 
 /// What one device needs, or why it is left alone.

@@ -167,6 +167,10 @@ GroupPlan planGroup(const Group& group, const Site& site, const Providers& provi
   std::ranges::move(outsideGates(group, survey), std::back_inserter(plan.steps));
   for (const Assessment* member : group) {
     std::ranges::copy(member->carried, std::back_inserter(plan.steps));
+    for (const auto& step : member->carried) {
+      std::ranges::copy(step.bundles,
+                        std::back_inserter(survey.bundles));  // It may need verifying.
+    }
   }
   for (const auto& step : plan.steps) survey.afterEnd.push_back(step.id);
   plan.steps.push_back(std::move(survey));

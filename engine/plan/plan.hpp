@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -18,7 +19,8 @@ struct PlannedChange {
 struct PlannedVisit {
   std::vector<std::string> devices;  // All that it disturbs.
   Activation disruption = Activation::None;
-  int wave = -1;  // 0 is the canary's; -1 if it rolls out no bundle.
+  int wave = -1;         // 0 is the canary's; -1 if it rolls out no bundle.
+  bool resumed = false;  // An earlier run left it half done, so it comes before all others.
 };
 
 struct Notice {
@@ -37,6 +39,7 @@ struct Plan {
   std::string id;  // Also names its run in the journal.
   Time createdAt;
   bool offline = false;
+  std::int64_t journalPosition = 0;  // What came after this, the plan knows nothing of.
 
   /// Every device that was planned for, with the digest of its settings.
   std::map<std::string, std::string> declarations;

@@ -52,11 +52,13 @@ json::object planToJson(const Plan& plan) {
   for (const auto& visit : plan.visits) {
     visits.emplace_back(json::object{{"devices", jsonArray(visit.devices)},
                                      {"disruption", enumName(visit.disruption)},
-                                     {"wave", visit.wave}});
+                                     {"wave", visit.wave},
+                                     {"resumed", visit.resumed}});
   }
   json::object object{{"id", plan.id},
                       {"createdAtMs", plan.createdAt.time_since_epoch().count()},
                       {"offline", plan.offline},
+                      {"journalPosition", plan.journalPosition},
                       {"estimateMs", plan.estimate.count()},
                       {"canary", plan.rollout.canary},
                       {"failureLimit", plan.rollout.failureLimit}};
@@ -77,6 +79,7 @@ Plan planFromJson(JsonView object) {
   Plan plan{.id = object["id"].text(),
             .createdAt = Time(Duration(object["createdAtMs"].integer().value_or(0))),
             .offline = object["offline"].boolean().value_or(false),
+            .journalPosition = object["journalPosition"].integer().value_or(0),
             .declarations = valuesFromJson(object["declarations"]),
             .steps = stepsFromJson(object["steps"]),
             .rollout = {number(object["canary"]),
@@ -93,7 +96,8 @@ Plan planFromJson(JsonView object) {
   }
   for (const JsonView item : object["visits"].items()) {
     plan.visits.push_back({item["devices"].texts(),
-                           enumNamed<Activation>(item["disruption"].view()), number(item["wave"])});
+                           enumNamed<Activation>(item["disruption"].view()), number(item["wave"]),
+                           item["resumed"].boolean().value_or(false)});
   }
   return plan;
 }

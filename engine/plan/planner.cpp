@@ -46,8 +46,43 @@ void addWaveNeeds(std::vector<WaveMember>& members, const std::vector<Group>& gr
   }
 }
 
-void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
-               const Providers& providers) {
+/// The visits that an earlier run left half done hold no budget now, and their canary has not been
+/// judged. So they go first, and every other visit waits for their end.
+void putResumedFirst(Plan& plan, std::vector<GroupPlan>& parts, std::vector<WaveMember>& members,
+                     const std::set<std::string>& leftInVisits) {
+  Step gate = engineStep(verbs::kGate, "resume", "finish what an earlier run left half done");
+  const auto wasLeft = [&](const Step& step) {
+    return std::ranges::any_of(step.targets,
+                               [&](const auto& name) { return leftInVisits.contains(name); });
+  };
+  for (std::size_t at = 0; at < parts.size() && !leftInVisits.empty(); ++at) {
+    GroupPlan& part = parts[at];
+    const bool carries = std::ranges::any_of(
+        part.steps, [](const Step& step) { return step.carriedFrom.has_value(); });
+    if ((part.visit.devices.empty() && !carries) || !members[at].needs.empty() ||
+        std::ranges::none_of(part.steps, wasLeft)) {
+      continue;
+    }
+    members[at].resumed = part.visit.resumed = true;
+    gate.afterEnd.push_back(part.steps.back().id);
+    for (auto& step : part.steps) {
+      if (step.carriedFrom) step.bundles = part.bundles;
+    }
+  }
+  if (gate.afterEnd.empty()) return;
+  for (auto& part : parts) {
+    if (part.visit.resumed || part.visit.devices.empty()) continue;
+    for (auto& step : part.steps) {
+      if (isEngineStep(step, verbs::kOpenVisit) || isEngineStep(step, verbs::kSurvey))
+        step.afterEnd.push_back(gate.id);
+    }
+  }
+  plan.steps.push_back(std::move(gate));
+}
+
+void addGroups(Plan& plan, std::vector<Assessment> assessments, const Site& site,
+               const Providers& providers, const Circumstances& circumstances) {
+  const auto groups = formGroups(assessments);
   std::vector<GroupPlan> parts;
   std::vector<WaveMember> members;
   std::size_t steps = 0;
@@ -55,8 +90,14 @@ void addGroups(Plan& plan, const std::vector<Group>& groups, const Site& site,
     const GroupPlan& part = parts.emplace_back(planGroup(group, site, providers));
     members.push_back({group.front()->device().scope(), part.bundles});
     steps += part.steps.size();
+    // Changes take as much memory as their steps, so a large site does not keep both.
+    for (const Assessment* member : group) {
+      Assessment& planned = assessments[static_cast<std::size_t>(member - assessments.data())];
+      planned = {.now = {.device = planned.now.device}};
+    }
   }
   addWaveNeeds(members, groups, parts);
+  putResumedFirst(plan, parts, members, circumstances.leftInVisits);
   const auto waves = assignWaves(members, site.rollout, plan.rollout);
 
   plan.steps.reserve(steps + groups.size());
@@ -98,20 +139,18 @@ Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Pr
               const Circumstances& circumstances, const std::set<std::string>& eraseConsent) {
   Plan plan;
   plan.rollout = {site.rollout.canary, site.rollout.failureLimit, circumstances.provenBundles};
-  {
-    const auto assessments = assess(sightings, site, providers, circumstances, false);
-    for (const auto& one : assessments) {
-      const auto& name = one.device().name;
-      plan.declarations.emplace(name, declarationDigest(site, name));
-      if (one.obstacle) leaveAlone(plan, one.now, *one.obstacle);
-      for (const auto& notice : one.notices) plan.notices.push_back({name, notice});
-      for (const auto& step : one.carried) {
-        if (one.obstacle) break;
-        plan.notices.push_back({name, "an earlier run left this open: " + step.summary});
-      }
+  auto assessments = assess(sightings, site, providers, circumstances, false);
+  for (const auto& one : assessments) {
+    const auto& name = one.device().name;
+    plan.declarations.emplace(name, declarationDigest(site, name));
+    if (one.obstacle) leaveAlone(plan, one.now, *one.obstacle);
+    for (const auto& notice : one.notices) plan.notices.push_back({name, notice});
+    for (const auto& step : one.carried) {
+      if (one.obstacle) break;
+      plan.notices.push_back({name, "an earlier run left this open: " + step.summary});
     }
-    addGroups(plan, formGroups(assessments), site, providers);
   }
+  addGroups(plan, std::move(assessments), site, providers, circumstances);
   requireConsent(plan, eraseConsent);
   plan.estimate = estimateTimeLeft(Schedule(plan), Time{});
   return plan;
@@ -124,7 +163,7 @@ std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& si
   std::vector<Step> steps;
   for (auto& one : assessments) {
     if (one.deferred && lastChance && !one.obstacle) {
-      one.obstacle = {Outcome::Failed, "it still cannot be read", Remedy::Discover};
+      one.obstacle = {Outcome::Failed, "it still cannot be read", Remedy::Plan};
     }
     if (one.obstacle) steps.push_back(obstacleStep(one.device().name, *one.obstacle));
   }

@@ -160,6 +160,7 @@ std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Sit
     insiders.insert(step.id);
     close.afterEnd.push_back(step.id);
   }
+  steps.reserve(steps.size() + inside.size() + 2);
   steps.push_back(std::move(open));
   std::ranges::move(inside, std::back_inserter(steps));
   steps.push_back(std::move(close));

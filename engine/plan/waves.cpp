@@ -45,10 +45,13 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
     return !rollout.proven.contains(bundle) && canaries[bundle] < rollout.canary;
   };
 
+  for (const auto& member : members) {
+    for (const auto& bundle : member.bundles) canaries[bundle] += member.resumed ? 1 : 0;
+  }
   std::vector<int> waves;
-  for (const auto& [scope, bundles, needs] : members) {
-    if (bundles.empty()) {
-      waves.push_back(-1);
+  for (const auto& [scope, bundles, needs, resumed] : members) {
+    if (bundles.empty() || resumed) {
+      waves.push_back(bundles.empty() ? -1 : 0);
     } else if (std::ranges::any_of(bundles, wantsCanary)) {
       for (const auto& bundle : bundles) ++canaries[bundle];
       waves.push_back(0);

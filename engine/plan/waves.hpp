@@ -12,10 +12,12 @@ struct WaveMember {
   std::string scope;
   std::vector<std::string> bundles;
   std::vector<std::size_t> needs;  // Positions of the members that it waits for.
+  bool resumed = false;
 };
 
-/// The wave of each member, in order: -1 with no bundles, 0 for the first members to carry a bundle
-/// that is not yet proven, and from 1 on by rack. None comes before a member that it needs.
+/// The wave of each member, in order: -1 with no bundles, 0 for those that are resumed and for the
+/// first to carry a bundle that is not yet proven, and from 1 on by rack. None comes before a
+/// member that it needs.
 std::vector<int> assignWaves(const std::vector<WaveMember>& members, const RolloutPolicy& policy,
                              const Rollout& rollout);
 

@@ -53,8 +53,8 @@ class Tenure {
         for (Provider* provider : environment_.providers.all()) provider->leave(devices_[at]);
       });
       environment_.store.releaseLeases();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): a dead holder's leases lapse.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // A dead holder's leases lapse by themselves.
     }
   }
 
@@ -70,8 +70,8 @@ class Tenure {
   std::map<std::string, Verdict> refused_;
 };
 
-/// Moves the writes that the plan carries into its run. A write that was left open after the plan
-/// was made is one that it knows nothing about, so that device is refused.
+/// Moves the writes that the plan carries into its run. A device that another run has written to
+/// since the plan was made is refused.
 void takeOverOpenWrites(const Plan& plan, const Environment& environment,
                         std::map<std::string, Verdict>& refused) {
   std::vector<Step> carried;
@@ -79,6 +79,11 @@ void takeOverOpenWrites(const Plan& plan, const Environment& environment,
     return step.carriedFrom && !refused.contains(step.targets.front());
   });
   environment.store.beginRun(plan.id, carried, environment.clock.now());
+  for (const auto& device : environment.store.writtenByOthers(plan.journalPosition, plan.id)) {
+    refused.emplace(
+        device, Verdict{Outcome::MovedOn, "another apply has changed it since this plan was made",
+                        Remedy::Plan});
+  }
   for (const auto& record : environment.store.openRecords()) {
     if (record.run == plan.id) continue;
     for (const auto& device : record.step.targets) {
@@ -113,7 +118,11 @@ RunResult execute(const Plan& plan, const Environment& environment, const EventS
   loop.run();
   RunResult result{.troubles = loop.troubles(), .elapsed = environment.clock.now() - started};
   result.interrupted = environment.interrupts > 0 && !result.troubles.empty();
-  if (!result.interrupted && !loop.lostLease() && tenure.refused().empty()) {
+  // What a hold has put off may still be done by this plan, after the release.
+  const bool putOff = std::ranges::any_of(result.troubles, [&](const auto& trouble) {
+    return trouble.second.outcome == Outcome::Held && !plan.obstacles.contains(trouble.first);
+  });
+  if (!result.interrupted && !putOff && !loop.lostLease() && tenure.refused().empty()) {
     environment.store.finishRun(plan.id, environment.clock.now());
   }
   return result;

@@ -53,7 +53,7 @@ Observation observeOnce(const Resource& resource, Provider::Depth depth,
     seen.retryAfter = error.details().retryAfter;
     return seen;
   } catch (const Error& error) {
-    return unreachableObservation(environment, error.what(), Remedy::Discover);
+    return unreachableObservation(environment, error.what(), Remedy::Plan);
   }
 }
 

@@ -22,7 +22,7 @@ DeviceStatus statusAfter(const Verdict& verdict) {
     }
   }();
   // Whoever reads a status has no use for advice to read it.
-  const Remedy remedy = verdict.remedy == Remedy::Status ? Remedy::Apply : verdict.remedy;
+  const Remedy remedy = verdict.remedy == Remedy::Status ? Remedy::Plan : verdict.remedy;
   return {.phase = phase, .reason = verdict.reason, .remedy = remedy};
 }
 

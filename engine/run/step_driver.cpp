@@ -60,6 +60,9 @@ StepDriver::StepDriver(const Environment& environment, std::string run, const St
 
 StepDriver::Turn StepDriver::advance() {
   turn_ = {};
+  // Thousands of calls may be queued when the operator asks to stop.
+  if (environment_.interrupts > (committed() || step_.completes ? 1 : 0))
+    return {.again = environment_.clock.now()};
   try {
     if (polling_) {
       follow(owner_.poll(step_, attempt_));
@@ -205,6 +208,8 @@ void StepDriver::outage(const Unreachable& error) {
     wait(delay, error.what());
     return;
   }
+  // What became of an outstanding write is unknown, so its entry stays open for the next run.
+  leftOpen_ = attempt_.stage != Stage::Fresh;
   end({touched_ ? Outcome::Failed : Outcome::Unreachable,
        now == since ? error.what()
                     : fmt::format("{} (tried for {})", error.what(), formatDuration(now - since)),
@@ -232,7 +237,7 @@ void StepDriver::end(Verdict verdict) {
   verdict.reason = environment_.safe(verdict.reason);
   turn_.verdict = std::move(verdict);
   turn_.again.reset();
-  if (turn_.verdict.outcome == Outcome::Interrupted && !journalled_) return;
+  if (leftOpen_ || (turn_.verdict.outcome == Outcome::Interrupted && !journalled_)) return;
   StepRecord ended = entry(StepRecord::State::Ended);
   ended.verdict = turn_.verdict;
   ended.outputs = turn_.outputs;

@@ -58,6 +58,7 @@ class StepDriver {
   bool touched_;
   bool polling_ = false;
   bool journalled_ = false;
+  bool leftOpen_ = false;
   std::optional<Time> outageSince_;
   int outageTries_ = 0;
   Turn turn_;

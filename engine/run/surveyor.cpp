@@ -36,8 +36,15 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   constexpr Duration kLongestPause = std::chrono::hours(1);
   const bool patient = environment_.clock.now() < attempt.firstLook + kPatience;
 
+  // A success is replayed when the plan resumes, so it must not cover a device that was left out.
+  const Verdict leftOut{Outcome::Skipped, "it was left out when the rest was planned",
+                        Remedy::Plan};
+  const auto survivors = split(attempt.inputs.at(kSurvivors), ',');
+  if (survivors.empty())
+    return Report::ended({Outcome::Skipped, "an earlier step did not succeed"});
+
   std::vector<Sighting> sightings;
-  for (const auto& device : split(attempt.inputs.at(kSurvivors), ',')) {
+  for (const auto& device : survivors) {
     for (auto [it, last] = resources_.equal_range(device); it != last; ++it) {
       Observation seen = observeOnce(it->second, Depth::Declared, environment_);
       // What is reached through the host may be waiting for changes that this survey will yield.
@@ -50,6 +57,10 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   }
   Report report = Report::done();
   report.yields = planSurvey(survey, sightings, environment_.site, environment_.providers);
+  for (const auto& member : membersOf(survey)) {
+    if (std::ranges::count(survivors, member) == 0)
+      report.yields.push_back(obstacleStep(member, leftOut));
+  }
   if (environment_.clock.now() >= attempt.firstLook + kLongestBoot) return report;
   for (const auto& sighting : sightings) {
     if (stillBooting(sighting, report.yields)) {

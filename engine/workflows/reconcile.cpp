@@ -41,15 +41,17 @@ Plan planLive(const std::set<std::string>& devices, const Environment& environme
   Store& store = environment.store;
   // An apply that ends while the devices are being read makes what was read stale.
   auto leases = store.foreignLeases();
+  const auto position = store.journalPosition();
   const auto sightings = observeAll(resourcesOf(environment.providers, devices, true),
                                     Provider::Depth::Declared, environment);
   leases.merge(store.foreignLeases());
-  Plan plan =
-      makePlan(sightings, environment.site, environment.providers,
-               {store.holds(), std::move(leases), store.openRecords(), store.provenBundles()});
+  Plan plan = makePlan(sightings, environment.site, environment.providers,
+                       {store.holds(), std::move(leases), store.openRecords(),
+                        store.provenBundles(), store.leftInVisits(), environment.clock.now()});
   for (auto& [device, verdict] : plan.obstacles) verdict.reason = environment.safe(verdict.reason);
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = environment.clock.now();
+  plan.journalPosition = position;
   recordWhatWasSeen(plan, environment);
   return plan;
 }

@@ -54,6 +54,12 @@ Values forgetIdentity(const std::string& device, Store& store) {
     pins = pinsIn(notes);
     std::erase_if(notes, [](const auto& note) { return !note.first.starts_with(Notes::kLasting); });
   });
+  for (auto record : store.openRecords()) {
+    if (record.step.targets != std::vector{device}) continue;
+    record.state = StepRecord::State::Ended;
+    record.verdict = {Outcome::MovedOn, "another unit was accepted in its place"};
+    store.record(record);
+  }
   store.setStatuses({{device, {Phase::Pending, "its identity will be pinned anew", Remedy::Plan}}});
   return pins;
 }

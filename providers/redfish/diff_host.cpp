@@ -69,6 +69,21 @@ void noteForeignPending(Differ& differ, const BiosState& bios) {
       printable(joined(names, ", "), 200));
 }
 
+void noteUnmatched(Differ& differ, const BootState& boot, const std::vector<std::string>& entries) {
+  for (const auto& entry : entries) {
+    if (isBootKind(entry) || boot.order.empty()) {
+      differ.diff.notices.push_back("it has no boot option for '" + entry + "' yet");
+      continue;
+    }
+    std::vector<std::string> options;
+    options.reserve(boot.options.size());
+    for (const auto& option : boot.options) options.push_back(option.reference + " " + option.name);
+    differ.block(
+        fmt::format("no boot option matches '{}'; give disk, pxe, http, shell, or one of: {}",
+                    entry, joined(options, "; ")));
+  }
+}
+
 }  // namespace
 
 void diffBios(Differ& differ) {
@@ -121,14 +136,17 @@ void diffBootOrder(Differ& differ) {
   bool written = false;
   if (boot) {
     const auto wanted = arrangeBoot(*boot, entries);
-    for (const auto& entry : wanted.unmatched) {
-      if (isBootKind(entry) || boot->order.empty()) {
-        differ.diff.notices.push_back("it has no boot option for '" + entry + "' yet");
-      } else {
-        differ.block("none of its boot options matches '" + entry + "'");
-      }
+    noteUnmatched(differ, *boot, wanted.unmatched);
+    step.arguments["absent"] = joined(wanted.unmatched, "\n");
+    if (wanted.order == boot->order) {
+      const BootState pending{differ.state.pendingBootOrder, boot->options};
+      if (arrangeBoot(pending, entries).order == pending.order) return;
+      change.fields[0].from = joined(describeBoot(pending), ", ") + " (pending)";
+      step.arguments["revert"] = "true";
+      change.write = std::move(step);
+      addHostChange(differ, std::move(change));
+      return;
     }
-    if (wanted.order == boot->order) return;
     change.fields[0].from = joined(describeBoot(*boot), ", ");
     // A boot may add options, so the order is expected to stand only if none comes first.
     if (!differ.startsHost() || differ.keys(kFirmwareKey).empty()) {

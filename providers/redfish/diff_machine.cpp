@@ -86,6 +86,7 @@ void diffPower(Differ& differ) {
     change.fields = {
         {"power", std::string(enumName(differ.presentPower())), std::string(enumName(wanted))}};
   }
+  if (differ.state.assumed && wanted == Power::Off) change.fields.front().from.reset();
   const bool on = differ.startsHost() || differ.presentPower() == Power::On;
   if (wanted == Power::Off && on) {
     change.write = powerOffStep(differ.device, change.key);

@@ -19,7 +19,7 @@ constexpr const char* kFreshWritesNote = "writes-need-a-new-connection";
 constexpr int kMostRedirects = 3;
 constexpr Duration kUsualPause = std::chrono::seconds(2);  // When a busy BMC names none.
 constexpr int kTimeoutsPerReading = 10;
-constexpr std::size_t kBytesPerReading = std::size_t{16} << 20U;
+constexpr std::size_t kBytesPerReading = std::size_t{32} << 20U;
 
 /// Dell sends one object where the standard has an array; bmcweb hangs some on a property.
 std::vector<JsonView> messagesIn(JsonView body) {
@@ -32,6 +32,14 @@ std::vector<JsonView> messagesIn(JsonView body) {
     }
   }
   return messages;
+}
+
+/// At most what the text takes once it is parsed: "[0,0,0" grows far more than prose does.
+std::size_t memoryFor(std::string_view text) {
+  constexpr std::size_t kBytesPerValue = 48;
+  const auto values =
+      std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  return text.size() + kBytesPerValue * static_cast<std::size_t>(values);
 }
 
 json::value parseBody(const std::string& text) {
@@ -116,6 +124,13 @@ std::string Link::pathOf(std::string_view uri) const {
   return percentEncoded(path);
 }
 
+std::string Link::ownPathOf(std::string_view uri) const {
+  const auto scheme = uri.find("://");
+  if (scheme != std::string_view::npos && !uri.starts_with('/'))
+    uri.remove_prefix(std::min(uri.find('/', scheme + 3), uri.size()));
+  return pathOf(uri);
+}
+
 void Link::pinCertificate(const std::string& fingerprint) {
   context_.notes.editNotes(device_.name, [&](Values& notes) {
     peer_.fingerprint = notes.try_emplace(kCertificateNote, fingerprint).first->second;
@@ -153,17 +168,16 @@ http::Response Link::exchange(const http::Request& request) {
                         {.transient = sent || kind == Failure::NotSent,
                          .mayHaveActed = !reads && (sent || kind == Failure::TooLarge),
                          .retryAfter = newQuirk ? std::optional(Duration{0}) : std::nullopt,
-                         .remedy = repinnable ? Remedy::Accept : Remedy::Discover});
+                         .remedy = repinnable ? Remedy::Accept : Remedy::Plan});
     }
   }
 }
 
 Reply Link::send(http::Request request) {
   const bool reads = request.method == "GET";
-  if (reads && (wallTime() > deadline_ || bytesLeft_ == 0)) {
-    throw Unreachable(bytesLeft_ == 0 ? "the BMC has sent more than 16 MiB for one reading"
-                                      : "the BMC is too slow: one reading took over " +
-                                            formatDuration(kTimeoutsPerReading * access_.timeout),
+  if (reads && wallTime() > deadline_) {
+    throw Unreachable("the BMC is too slow: one reading took over " +
+                          formatDuration(kTimeoutsPerReading * access_.timeout),
                       {.transient = false});
   }
   if (request.parts.empty()) request.timeout = access_.timeout;
@@ -178,7 +192,12 @@ Reply Link::send(http::Request request) {
     response = exchange(request);
   }
   const std::string text = std::move(response.body);
-  bytesLeft_ -= std::min(bytesLeft_, text.size());
+  const auto cost = memoryFor(text);
+  if (cost > bytesLeft_) {
+    throw Unreachable("the BMC's answers for one reading take more than 32 MiB",
+                      {.transient = false, .mayHaveActed = !reads});
+  }
+  if (reads) bytesLeft_ -= cost;
   Reply reply{std::move(response), parseBody(text)};
 
   const bool busy = reply.status() == 429 || reply.status() == 503;

@@ -54,6 +54,10 @@ class Link {
   /// The path of a URI that the BMC gave. Throws Unreachable if it leads to another host.
   std::string pathOf(std::string_view uri) const;
 
+  /// The same for a session or a task that this BMC has just made. It may give these under a name
+  /// of its own, as behind NAT, so the host is dropped.
+  std::string ownPathOf(std::string_view uri) const;
+
   /// Limits the real time and the bytes that the requests from now on may take together.
   void beginReading();
   void disconnect();

@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kStagedPrefix = "staged.";  // + role -> "<aux cycles>:<sha256>"
 constexpr const char* kResumePowerNote = "resume-power";
 constexpr const char* kBootedNote = "booted-at";
+constexpr const char* kBootOrderNote = "wrote-boot-order";
 
 std::int64_t leadingNumber(const std::string& text) {
   std::int64_t number = 0;
@@ -39,7 +40,7 @@ std::string NtpState::text() const {
 }
 
 Unfinished Unfinished::from(const Values& notes) {
-  Unfinished unfinished;
+  Unfinished unfinished{.wroteBootOrder = notes.contains(kBootOrderNote)};
   for (const auto& [key, value] : notes) {
     if (key.starts_with(kStagedPrefix)) {
       unfinished.staged[key.substr(kStagedPrefix.size())] = {
@@ -56,12 +57,13 @@ Unfinished Unfinished::from(const Values& notes) {
 void Unfinished::storeIn(Values& notes) const {
   std::erase_if(notes, [](const auto& note) {
     return note.first.starts_with(kStagedPrefix) || note.first == kResumePowerNote ||
-           note.first == kBootedNote;
+           note.first == kBootedNote || note.first == kBootOrderNote;
   });
   for (const auto& [role, bundle] : staged) {
     notes[std::string(kStagedPrefix) + role] =
         std::to_string(bundle.auxCycles) + ":" + bundle.sha256;
   }
+  if (wroteBootOrder) notes[kBootOrderNote] = "true";
   if (resumePower) notes[kResumePowerNote] = enumName(*resumePower);
   if (bootedAt) notes[kBootedNote] = std::to_string(bootedAt->time_since_epoch().count());
 }

@@ -63,6 +63,9 @@ struct Unfinished {
   std::optional<Power> resumePower;            // As it was found, where power is not declared.
   std::optional<Time> bootedAt;                // When it was started to apply pending settings.
 
+  /// The settings resource is no clean list of what is pending, so it counts only after our write.
+  bool wroteBootOrder = false;
+
   static Unfinished from(const Values& notes);
   void storeIn(Values& notes) const;
 };

@@ -18,7 +18,8 @@ inline constexpr const char* kAccount = "set-account";  // username
 inline constexpr const char* kNtp = "set-ntp";          // servers
 inline constexpr const char* kBios = "set-bios";        // set.<attribute>; expects was.<attribute>
 inline constexpr const char* kVerifyBios = "verify-bios";
-inline constexpr const char* kBootOrder = "set-boot-order";  // entries; expects order
+inline constexpr const char* kBootOrder =
+    "set-boot-order";  // entries, absent, revert; expects order
 inline constexpr const char* kVerifyBootOrder = "verify-boot-order";
 inline constexpr const char* kPower = "power";         // to, awaitBoot, resumeTo; expects power
 inline constexpr const char* kAuxCycle = "aux-cycle";  // cycle, resumeTo

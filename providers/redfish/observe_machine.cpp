@@ -62,10 +62,7 @@ void readDeclared(Bmc& bmc, JsonView system, Facts& facts, MachineState& state) 
   const auto bootedAt = state.unfinished.bootedAt;
   state.booting =
       facts.power == Power::On && bootedAt && bmc.context().clock.now() < *bootedAt + kLongestBoot;
-  const bool rearranges =
-      state.boot && arrangeBoot(*state.boot, intent.bootOrder).order != state.boot->order;
-  if (rearranges &&
-      (state.booting || intent.power.value_or(facts.power.value_or(Power::On)) == Power::Off)) {
+  if (state.boot && state.unfinished.wroteBootOrder) {
     state.pendingBootOrder = readPendingBootOrder(bmc, system);
   }
   if (state.unfinished.resumePower &&

@@ -57,10 +57,13 @@ std::optional<Verdict> findWrongSlot(Bmc& bmc, const Builder& layout,
       (device.slot == 0 || slot.value_or(device.slot) == device.slot)) {
     return std::nullopt;
   }
+  const auto misplaced =
+      slot && device.slot != 0 && *slot != device.slot
+          ? fmt::format("sits in slot {}, and this name belongs in slot {}", *slot, device.slot)
+          : fmt::format("is compute tray {}, and this name is tray {}", index.value_or(0) + 1,
+                        device.number);
   return Verdict{Outcome::Blocked,
-                 fmt::format("the tray at this address sits in slot {}, and this name belongs in "
-                             "slot {}; correct the address or move the tray",
-                             slot ? std::to_string(*slot) : "unknown", device.slot),
+                 "the tray at this address " + misplaced + "; correct the address or move the tray",
                  Remedy::Plan};
 }
 

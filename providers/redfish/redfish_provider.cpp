@@ -112,6 +112,9 @@ class RedfishProvider final : public Provider, public PowerControl {
 
   Flashing flashing(const std::string& device) override {
     return withBmc(device, [](Bmc& bmc) -> Flashing {
+      const auto service = bmc.find(bmc.rootLink("UpdateService")).value_or(nullptr);
+      if (JsonView(service)["Status"]["State"].view() == "Updating")
+        return {Flashing::State::Yes, "its update service says so"};
       const auto tasks = readTasks(bmc);
       if (!tasks) return {Flashing::State::Unknown, "its tasks cannot be read", kLongestFlash};
       const Task* update = runningUpdate(*tasks);
@@ -141,7 +144,13 @@ class RedfishProvider final : public Provider, public PowerControl {
   Report call(Report (*Verb::*phase)(const Call&), const Step& step, const Attempt& attempt) {
     const auto handler = verbNamed(step.verb).*phase;
     if (handler == nullptr) throw Error("the step '" + step.verb + "' cannot go on from here");
-    return withBmc(step.targets.at(0), [&](Bmc& bmc) { return handler({bmc, step, attempt}); });
+    try {
+      return withBmc(step.targets.at(0), [&](Bmc& bmc) { return handler({bmc, step, attempt}); });
+    } catch (const PasswordChangeRequired&) {
+      // It has been reset since the earlier run, and its survey starts from there.
+      if (step.carriedFrom) return Report::ready();
+      throw;
+    }
   }
 
   const Site& site_;

@@ -48,11 +48,19 @@ Credential Session::credential() {
 
 /// Declared, previous, factory, and then each once more. One that worked before goes first, and
 /// gets its second try before the rest have used up the budget.
-std::vector<Session::Candidate> Session::candidates(const std::string& hint) const {
+std::vector<Session::Candidate> Session::candidates(const std::string& hint,
+                                                    std::string& unreadable) const {
   std::vector<Candidate> once;
   const auto add = [&](Credential credential, const std::optional<SecretRef>& reference) {
     if (!reference) return;
-    auto password = context_.secrets.reveal(*reference);
+    std::string password;
+    try {
+      password = context_.secrets.reveal(*reference);
+    } catch (const Error& error) {
+      if (credential == Credential::Declared) throw Unreachable(error.what(), {.transient = false});
+      unreadable += std::string("; ") + error.what();  // It matters only if the others are refused.
+      return;
+    }
     if (std::ranges::count(once, password, &Candidate::password) > 0) return;
     const bool first = credentialName(credential) == hint;
     once.insert(first ? once.begin() : once.end(), {credential, std::move(password)});
@@ -72,7 +80,8 @@ std::vector<Session::Candidate> Session::candidates(const std::string& hint) con
 
 void Session::open() {
   const std::string hint = context_.notes.notes(device_.name)[kCredentialNote];
-  const auto passwords = candidates(hint);
+  std::string unreadable;
+  const auto passwords = candidates(hint, unreadable);
 
   // It carries no secret, so it also pins the certificate and shows that the BMC is up.
   Reply root = link_.send({.path = kRootPath});
@@ -94,10 +103,11 @@ void Session::open() {
         spent = spent || budget.refusals(password) == 0;
         continue;
       }
-      login_ = tryLogin(access_.username, password, budget, name == hint);
+      login_ = tryLogin(access_.username, password, budget, proven_ && credential == credential_);
     }
     if (login_) {
       credential_ = credential;
+      proven_ = true;
       expiredAccount_ = login_->expiredAccount;
       if (name != hint) rememberCredential(name);
       if (!root.ok()) root_.emplace(sendAs(*login_, {.path = kRootPath}).body);
@@ -107,13 +117,15 @@ void Session::open() {
   }
   if (std::ranges::count(refused, hint) > 0) rememberCredential({});
   const auto pause = budget.timeUntilNextTry();
+  const auto cause = refused.empty()
+                         ? "three logins have failed"
+                         : "the BMC refused the " + joined(refused, " and the ") + " password";
+  const Time next = std::chrono::ceil<std::chrono::minutes>(context_.clock.now() + pause);
   throw Unreachable(
-      fmt::format("cannot log in as {}: {}; so as not to lock the account, the next try is in {}",
-                  access_.username,
-                  refused.empty()
-                      ? "three logins have failed"
-                      : "the BMC refused the " + joined(refused, " and the ") + " password",
-                  formatDuration(std::chrono::ceil<std::chrono::minutes>(pause))),
+      fmt::format(
+          "cannot log in as {}: {}{}; so as not to lock the account, {} not tried again before {}",
+          access_.username, cause, unreadable, spent ? "a login is" : "a refused password is",
+          formatTime(next)),
       {.transient = spent, .retryAfter = spent ? std::optional(pause) : std::nullopt});
 }
 
@@ -122,6 +134,7 @@ void Session::rememberCredential(const std::string& hint) {
 }
 
 void Session::expectCredential(Credential credential) {
+  proven_ = false;
   budgetOf(access_.username).forgetRefusals();
   rememberCredential(credentialName(credential));
 }
@@ -213,11 +226,12 @@ std::optional<bool> Session::accepts(const std::string& username, const std::str
 }
 
 void Session::close(const Login& login) {
+  link_.beginReading();  // A reading that has used up its limits still logs out.
   if (login.uri.empty()) return;
   // Twice if need be: a stray 401 or a reset connection would leave the session open.
   for (int tries = 0; tries < 2; ++tries) {
     try {
-      if (sendAs(login, {.method = "DELETE", .path = link_.pathOf(login.uri)}).status() != 401)
+      if (sendAs(login, {.method = "DELETE", .path = link_.ownPathOf(login.uri)}).status() != 401)
         return;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it lapses when it has been idle.
     }

@@ -59,7 +59,7 @@ class Session {
   };
 
   void open();
-  std::vector<Candidate> candidates(const std::string& hint) const;
+  std::vector<Candidate> candidates(const std::string& hint, std::string& unreadable) const;
   void rememberCredential(const std::string& hint);
   std::optional<Login> tryLogin(const std::string& username, const std::string& password,
                                 LoginBudget& budget, bool trusted);
@@ -74,6 +74,7 @@ class Session {
   std::optional<json::value> root_;
   std::optional<Login> login_;
   Credential credential_ = Credential::Declared;
+  bool proven_ = false;  // `credential_` has worked in this process.
   std::string expiredAccount_;
   bool basicOnly_ = false;
 };

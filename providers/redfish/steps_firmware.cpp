@@ -24,17 +24,32 @@ constexpr Duration kLongestTask = 90min;
 constexpr Duration kTaskAppearsWithin = 1min;
 constexpr Duration kVersionsShowWithin = 5min;
 
-// A flash's token is a word and its lines:
-//   "due", the BMC's last reset time, and a digest of each task that was there before the upload
-//   "task", its URI and its start time
-//   "blind": there is no task to watch, so the flash is waited out
-constexpr const char* kBlind = "blind";
+// Before the upload, a flash's token has the lines "due", the BMC's last reset time, and a digest
+// of each task that is already there. Afterwards it is a Watch.
 
 std::string taskDigest(const Task& task) {
   return sha256(task.identity()).substr(0, 8);
 }
-std::string taskToken(const Task& task) {
-  return joined({"task", task.uri, task.startTime}, "\n");
+
+struct Watch {
+  Time uploadedAt;      // The flash cannot have begun later than this.
+  std::string taskUri;  // Empty if there is no task to watch, and the flash is waited out.
+  std::string taskStart;
+
+  static Watch from(const std::string& token) {
+    auto lines = split(token, '\n');
+    lines.resize(3);
+    return {Time(Duration(std::stol(lines[0]))), lines[1], lines[2]};
+  }
+  std::string token() const {
+    return joined({std::to_string(uploadedAt.time_since_epoch().count()), taskUri, taskStart},
+                  "\n");
+  }
+};
+
+Report watchFromNow(const Call& call, const Task& task = {}) {
+  const auto uri = task.uri.empty() ? "" : call.bmc.session().link().ownPathOf(task.uri);
+  return Report::running(Watch{call.bmc.context().clock.now(), uri, task.startTime}.token(), 0s);
 }
 
 /// What the inventory shows that the step's bundle should have changed.
@@ -81,10 +96,10 @@ Report findLostUpload(const Call& call) {
   const auto tasks = readTasks(call.bmc);
   for (const auto& task : tasks.value_or(std::vector<Task>{})) {
     if (task.mayBeUpdate && std::ranges::count(before, taskDigest(task)) == 0) {
-      return Report::running(taskToken(task), 0s);
+      return watchFromNow(call, task);
     }
   }
-  if (!tasks || lastBmcReset(call.bmc) != before[1]) return Report::running(kBlind, 0s);
+  if (!tasks || lastBmcReset(call.bmc) != before[1]) return watchFromNow(call);
   if (call.sinceFirstLook() < kTaskAppearsWithin || call.sinceStart() < kTaskAppearsWithin) {
     return Report::waiting(10s, "looking for the task of an upload whose answer was lost");
   }
@@ -95,7 +110,12 @@ Report checkFlash(const Call& call) {
   if (call.finished()) return markStaged(call);
   if (stagedAs(call)) return Report::done("it is already flashed");
   const auto inventory = readFirmware(call.bmc);
-  if (versionGaps(call, inventory).empty()) return Report::done("it already runs these versions");
+  if (versionGaps(call, inventory).empty()) {
+    if (!call.fresh()) return watchFromNow(call);
+    // Success would let the activation follow, which it no longer needs.
+    return call.attempt.writes > 0 ? Report::done()
+                                   : Report::movedOn("it already runs these versions");
+  }
   if (!call.fresh()) return findLostUpload(call);
 
   for (const auto& [id, wanted] : outdatedBy(withPrefix(call.step.arguments, kSet), inventory)) {
@@ -147,7 +167,7 @@ Report startFlash(const Call& call) {
   const Reply reply = bmc.session().send(uploadRequest(call, service));
   if (reply.message("UpdateInProgress").exists()) {
     // After an upload of ours that left no task, the running update is most likely that one.
-    if (call.attempt.writes > 1) return Report::running(kBlind, 0s);
+    if (call.attempt.writes > 1) return watchFromNow(call);
     return Report::ended(
         {Outcome::Blocked, "someone else's firmware update is running", Remedy::Plan});
   }
@@ -160,61 +180,74 @@ Report startFlash(const Call& call) {
   }
   if (task.uri.empty() || task.uri.find("TaskMonitor") != std::string::npos) {
     const Report found = findLostUpload(call);
-    return found.state == Report::State::Running ? found : Report::running(kBlind, 0s);
+    return found.state == Report::State::Running ? found : watchFromNow(call);
   }
-  return Report::running(taskToken(task), 0s);
+  return watchFromNow(call, task);
+}
+
+/// A BMC that has restarted by itself shows its own version before the HMC is back.
+bool showsNewVersions(const Call& call) {
+  const auto inventory = readFirmware(call.bmc);
+  return versionGaps(call, inventory).empty() &&
+         inventory.size() >= std::stoul("0" + call.argument("inventorySize"));
+}
+
+bool restartsBmc(const Call& call) {
+  return call.step.disruption == Activation::BmcRestart;
 }
 
 /// A missing task is neither success nor failure: wait out the flash, activate, and check then.
-Report waitOutFlash(const Call& call) {
+Report waitOutFlash(const Call& call, Time uploadedAt) {
   const Duration usual(std::stol(call.argument("flashMs")));
-  if (call.sinceStart() >= std::max(kLongestFlash, usual * 4 / 3) ||
-      versionGaps(call, readFirmware(call.bmc)).empty()) {
+  const Duration longest =
+      std::max(kLongestFlash, usual * 4 / 3) + (restartsBmc(call) ? kVersionsShowWithin : 0s);
+  if (call.bmc.context().clock.now() >= uploadedAt + longest || showsNewVersions(call))
     return Report::done();
-  }
-  Report report = call.keepPolling("its task is gone, so the flash is being waited out");
-  report.token = kBlind;
+  Report report = call.keepPolling("there is no task to watch, so the flash is being waited out");
+  report.token = Watch{uploadedAt}.token();
   return report;
 }
 
 Report pollTask(const Call& call) {
-  auto token = split(call.attempt.token, '\n');
-  token.resize(3);
-  const auto body = call.bmc.find(token[1]);
-  if (!body) return waitOutFlash(call);
-  Task task = taskFrom(*body);
-  if (!token[2].empty() && task.startTime != token[2]) return waitOutFlash(call);
+  Watch watch = Watch::from(call.attempt.token);
+  if (watch.taskUri.empty()) return waitOutFlash(call, watch.uploadedAt);
+  const Reply reply = call.bmc.session().send({.path = watch.taskUri});
+  const Task task = taskFrom(reply.body);
+  if (!reply.ok() || (!watch.taskStart.empty() && task.startTime != watch.taskStart)) {
+    return waitOutFlash(call, watch.uploadedAt);
+  }
   if (!task.running) {
     if (task.flashedNothing)
       return Report::failed("the task is green, but it skipped every component");
-    return task.failure.empty() ? Report::done() : Report::failed(task.failure);
+    if (!task.failure.empty()) return Report::failed(task.failure);
+    return restartsBmc(call) ? waitOutFlash(call, watch.uploadedAt) : Report::done();
   }
-  if (call.sinceStart() >= kLongestTask) {
+  if (call.bmc.context().clock.now() >= watch.uploadedAt + kLongestTask) {
     return Report::failed("the task is still running after " + formatDuration(kLongestTask));
   }
   Report report = call.keepPolling(task.percent ? fmt::format("{}%", *task.percent) : "");
-  task.uri = token[1];
-  report.token = taskToken(task);
+  watch.taskStart = task.startTime;
+  report.token = watch.token();
   return report;
 }
 
+/// No refusal of a read says anything about the flash, so none of them ends it.
 Report pollFlash(const Call& call) {
   try {
     return pollTask(call);
+  } catch (const PasswordChangeRequired&) {
+    throw;
   } catch (const Unreachable& error) {
-    if (call.step.disruption != Activation::BmcRestart) throw;
-    throw Unreachable(
-        std::string("waiting for the BMC, which restarts after this flash: ") + error.what(),
-        error.details());
+    if (!restartsBmc(call) || !error.details().transient) throw;
+    throw Unreachable("waiting for the BMC, which restarts after this flash", error.details());
+  } catch (const Error& error) {
+    throw Unreachable(error.what(), {});
   }
 }
 
 Report verifyFirmware(const Call& call) {
-  const auto inventory = readFirmware(call.bmc);
-  const auto gaps = versionGaps(call, inventory);
-  // A BMC that has restarted by itself shows its own version before the HMC is back.
-  const bool filling = inventory.size() < std::stoul("0" + call.argument("inventorySize"));
-  if ((filling || !gaps.empty()) && call.sinceFirstLook() < kVersionsShowWithin) {
+  const auto gaps = versionGaps(call, readFirmware(call.bmc));
+  if (!gaps.empty() && call.sinceFirstLook() < kVersionsShowWithin) {
     return Report::waiting(std::clamp<Duration>(call.sinceFirstLook() / 2, 2s, 1min),
                            "waiting for the new versions to show");
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/base/text.hpp"
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/read_settings.hpp"
@@ -57,6 +59,12 @@ Report awaitSettings(const Call& call, bool stillPending, const std::string& gap
 Report checkBios(const Call& call) {
   const json::value system = call.bmc.system();
   const BiosGap gap = biosGap(call, system);
+  if (gap.unwritten.empty() && gap.inactive.empty()) {
+    // Success would let the reboot follow, which it no longer needs.
+    for (const auto& [name, value] : gap.bios.current) {
+      if (auto moved = call.movedOn(kWas + name, "bios." + name, value.text)) return *moved;
+    }
+  }
   // Without a settings resource, nothing shows until the verification after the boot.
   if (gap.unwritten.empty() || (call.finished() && gap.bios.settingsUri.empty()))
     return Report::done();
@@ -100,18 +108,25 @@ struct BootGap {
 BootGap bootGap(const Call& call, JsonView system) {
   auto boot = readBoot(call.bmc, system);
   if (!boot) throw Unreachable("it shows no boot order", {});
-  auto wanted = arrangeBoot(*boot, split(call.argument("entries"), '\n')).order;
-  return {std::move(*boot), std::move(wanted)};
+  auto wanted = arrangeBoot(*boot, split(call.argument("entries"), '\n'));
+  // With the options gone, any order would pass.
+  const auto absent = split(call.argument("absent"), '\n');
+  for (const auto& entry : wanted.unmatched) {
+    if (std::ranges::count(absent, entry) == 0)
+      throw Unreachable("it no longer shows a boot option for '" + entry + "'", {});
+  }
+  return {std::move(*boot), std::move(wanted.order)};
 }
 
 Report checkBootOrder(const Call& call) {
   const json::value system = call.bmc.system();
   const auto [boot, wanted] = bootGap(call, system);
-  if (boot.order == wanted || readPendingBootOrder(call.bmc, system) == wanted ||
-      (call.finished() && settingsUriOf(system).empty())) {
-    return Report::done();
-  }
   if (auto moved = call.movedOn("order", "the boot order", joined(boot.order, " "))) return *moved;
+  const bool inPlace = settingsUriOf(system).empty()
+                           ? boot.order == wanted || call.finished()
+                           : readPendingBootOrder(call.bmc, system) == wanted;
+  // Some BMCs empty their settings resource when a write takes effect at once.
+  if (inPlace || (boot.order == wanted && call.argument("revert").empty())) return Report::done();
   return call.readyIfSafe(system, {}, "the BMC does not keep the boot order");
 }
 
@@ -120,15 +135,20 @@ Report startBootOrder(const Call& call) {
   json::object boot;
   boot["BootOrder"] = jsonArray(bootGap(call, system).wanted);
   const auto settings = settingsUriOf(system);
-  forgetBoot(call.bmc);
+  editUnfinished(call.bmc, [](Unfinished& unfinished) {
+    unfinished.bootedAt.reset();
+    unfinished.wroteBootOrder = true;
+  });
   call.bmc.patch(settings.empty() ? linkIn(system) : settings, {{"Boot", boot}});
   return Report::done();
 }
 
 Report verifyBootOrder(const Call& call) {
   const auto [boot, wanted] = bootGap(call, call.bmc.system());
-  if (boot.order == wanted) return Report::done();
-  return awaitSettings(call, true, "the order starts " + joined(describeBoot(boot), ", "));
+  if (boot.order != wanted)
+    return awaitSettings(call, true, "the order starts " + joined(describeBoot(boot), ", "));
+  editUnfinished(call.bmc, [](Unfinished& unfinished) { unfinished.wroteBootOrder = false; });
+  return Report::done();
 }
 
 }  // namespace

@@ -168,12 +168,13 @@ Report pollReset(const Call& call) {
     }
   } catch (const Unreachable& error) {
     if (!error.details().transient) throw;
-    if (waited >= kLongestBmcOutage) {
-      return Report::failed(fmt::format("the BMC has not come back in {}: {}",
+    const Duration pause = error.details().retryAfter.value_or(0s);
+    if (waited + pause >= kLongestBmcOutage) {
+      return Report::failed(fmt::format("the BMC does not come back within {}: {}",
                                         formatDuration(kLongestBmcOutage), error.what()));
     }
     Report down = call.keepPolling("waiting for the BMC to come back");
-    down.delay = std::max(down.delay, error.details().retryAfter.value_or(0s));
+    down.delay = std::max(down.delay, pause);
     return down;
   }
   return Report::done();

@@ -65,6 +65,9 @@ std::optional<std::vector<Task>> readTasks(Bmc& bmc) {
   std::vector<Task> tasks;
   try {
     const auto members = bmc.membersBelow(bmc.rootLink("Tasks"), {"Tasks"}, "TaskState");
+    // A tray always has tasks, whatever its root says just now.
+    if (!members && (!bmc.rootLink("Tasks").empty() || bmc.layout() != nullptr))
+      return std::nullopt;
     for (const auto& member : members.value_or(std::vector<json::value>{})) {
       tasks.push_back(taskFrom(member));
     }

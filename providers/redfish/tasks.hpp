@@ -22,7 +22,7 @@ struct Task {
 
 Task taskFrom(JsonView body);
 
-/// Unset if the BMC answers, but cannot list them. A BMC without a task service has none.
+/// Unset if the BMC answers, but cannot list them. A server with no task service has none.
 std::optional<std::vector<Task>> readTasks(Bmc& bmc);
 
 /// Null if there is none.

@@ -20,7 +20,9 @@ Time toTime(std::int64_t milliseconds) {
 
 json::value parseStored(const std::string& text) {
   json::error_code problem;
-  json::value value = json::parse(text, problem);
+  json::parse_options options;
+  options.allow_invalid_utf8 = true;  // One device's odd bytes must not lock everyone out.
+  json::value value = json::parse(text, problem, {}, options);
   if (problem) throw StoreError("the state holds an entry that cannot be read");
   return value;
 }
@@ -157,6 +159,30 @@ class SqliteStore final : public Store {
         "SELECT run, step, state, entry FROM journal WHERE state != 'ended' ORDER BY id", {});
   }
 
+  std::int64_t journalPosition() override {
+    const std::scoped_lock lock(mutex_);
+    return database_.integer("SELECT max(id) FROM journal");
+  }
+
+  std::set<std::string> writtenByOthers(std::int64_t position, const std::string& run) override {
+    return readNames(
+        "SELECT target.value FROM journal, json_each(entry, '$.step.targets') AS target"
+        " WHERE journal.id > ? AND run != ? AND json_extract(entry, '$.writes') > 0",
+        {position, run});
+  }
+
+  std::set<std::string> leftInVisits() override {
+    return readNames(
+        "SELECT target.value FROM runs CROSS JOIN journal ON journal.run = runs.id,"
+        " json_each(journal.entry, '$.step.targets') AS target"
+        " WHERE runs.finished IS NULL AND json_extract(journal.entry, '$.writes') > 0"
+        " AND json_extract(journal.entry, '$.step.visit') NOT NULL AND NOT EXISTS ("
+        "  SELECT 1 FROM journal_targets JOIN journal AS later ON later.id = journal_targets.entry"
+        "  JOIN runs AS other ON other.id = later.run"
+        "  WHERE device = target.value AND later.id > journal.id AND other.finished NOT NULL)",
+        {});
+  }
+
   std::vector<StepRecord> history(const std::string& device, int limit) override {
     auto records = readRecords(
         "SELECT run, step, state, journal.entry FROM journal_targets JOIN journal"
@@ -193,10 +219,7 @@ class SqliteStore final : public Store {
   }
 
   std::set<std::string> provenBundles() override {
-    std::set<std::string> digests;
-    read("SELECT digest FROM proven_bundles", {},
-         [&](const Row& row) { digests.insert(row.text(0)); });
-    return digests;
+    return readNames("SELECT digest FROM proven_bundles", {});
   }
 
   void markProven(const std::string& bundle) override {
@@ -246,6 +269,12 @@ class SqliteStore final : public Store {
     std::vector<StepRecord> records;
     read(sql, parameters, [&](const Row& row) { records.push_back(decodeRecord(row)); });
     return records;
+  }
+
+  std::set<std::string> readNames(const char* sql, Database::Parameters parameters) {
+    std::set<std::string> names;
+    read(sql, parameters, [&](const Row& row) { names.insert(row.text(0)); });
+    return names;
   }
 
   Values readNotes(const std::string& device) {

@@ -212,8 +212,9 @@ class Site:
         assert server.returncode == 0
 
     def live(self, command, *words, **options):
-        return self.run(command, "site", *words, "--time-scale", SCALE // 4, **options)
+        return self.run(command, "site", *words, "--time-scale", SCALE // SERVED_LEAD, **options)
 
 
 # A served simulator runs faster than its client, so that a busy machine cannot make it look late.
 SCALE = 800
+SERVED_LEAD = 4

@@ -179,6 +179,64 @@ def test_firmware_that_a_host_hides_while_off_is_judged_once_it_is_on(site):
     assert [body for *_, body in tree.writes] == [{"ResetType": "On"}]
 
 
+@pytest.mark.parametrize("sign", ["updating", "no tasks"])
+def test_5_a_tray_that_may_be_flashing_is_not_shut_down_at_once(site, sign):
+    with serve("gb300-compute-supermicro") as tree:
+        site.server("s1", tree.url, power="Off")
+        if sign == "updating":
+            tree.edit("/redfish/v1/UpdateService", {"Status": {"State": "Updating"}})
+            assert "is flashing" in site.run("apply", "site", "--yes", code=2).stdout
+            assert tree.writes == []
+        else:
+            tree.edit("/redfish/v1", {"Tasks": None})
+            assert (
+                "waiting out 15m" in site.run("apply", "site", "--yes", "--time-scale", 1000).stderr
+            )
+
+
+def test_4_a_boot_order_does_not_pass_for_lack_of_options(site):
+    def no_options_after_the_boot(_, path, __):
+        booted = any(body.get("ResetType") == "On" for *_, body in tree.writes)
+        return (200, {}, b'{"Members": []}') if booted and "BootOptions" in path else None
+
+    with serve("gb300-compute-supermicro") as tree:
+        tree.intercept = no_options_after_the_boot
+        site.server("s1", tree.url, bootOrder=["pxe"])
+        result = site.run("apply", "site", "--yes", "--time-scale", 1000, code=1)
+    assert "no longer shows a boot option for 'pxe'" in result.stdout
+
+
+def test_a_login_whose_answer_says_nothing_counts_as_failed(site):
+    with serve("dmtf-rackmount1") as tree:
+        site.server("s1", tree.url)
+        site.run("plan", "site")
+        tree.requests.clear()
+        tree.intercept = lambda method, *_: (500, {}, b"") if method == "POST" else None
+        for _ in range(5):
+            site.run("plan", "site", code=1)
+    assert [method for method, _ in tree.requests].count("POST") == 3
+
+
+def test_1_a_session_under_the_bmcs_own_host_name_is_closed(site):
+    login = {
+        "X-Auth-Token": "t",
+        "Location": "https://bmc.invalid/redfish/v1/SessionService/Sessions/7",
+    }
+    with serve("dmtf-rackmount1") as tree:
+        tree.intercept = lambda method, *_: (201, login, b"{}") if method == "POST" else None
+        site.server("s1", tree.url)
+        site.run("plan", "site")
+    assert tree.requests[-1] == ("DELETE", "/redfish/v1/SessionService/Sessions/7")
+
+
+def test_a_small_body_that_parses_to_a_large_one_is_refused(site):
+    bomb = b'{"Members": [' + b"[]," * 1_000_000 + b"0]}"
+    with serve("dmtf-rackmount1") as tree:
+        tree.intercept = lambda _, path, __: (200, {}, bomb) if "Systems" in path else None
+        site.server("s1", tree.url)
+        assert "32 MiB" in output(site, "discover", code=1)["devices"][0]["error"]
+
+
 def test_a_misspelt_bios_attribute_blocks_with_the_nearest(site):
     with serve("gb300-compute-supermicro") as tree:
         site.server("s1", tree.url, bios={"SRIOVSupport": "Enabled"})

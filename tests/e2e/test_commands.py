@@ -66,6 +66,7 @@ def test_every_command_has_help_with_an_example(site, command):
         ("plan site --sim --sim-fault dead:r9", "r9"),
         ("plan site --sim --time-scale 0", "--time-scale"),
         ("plan site --sim --out site/site.yaml", "is not a plan"),
+        ("plan site --sim --out site/plan.yaml", "part of the site"),
         ("apply site --sim", "no terminal"),
         ("explain site r1-c0", "r1-c01"),
         ("explain site r1", "is a rack"),
@@ -89,6 +90,13 @@ def test_a_bad_site_gives_its_position(site, command):
     line = next(number for number, text in enumerate(lines, 1) if "powr" in text)
     assert error.startswith(f"site/site.yaml:{line}:4: error: ")
     assert "'power'" in error
+
+
+def test_a_missing_space_in_a_bios_map_is_not_an_unmanaged_attribute(site):
+    assert (
+        "space after the colon"
+        in site.racks(bios={"EGM:true": None}).run("validate", "site", code=1).stderr
+    )
 
 
 def test_time_scale_is_refused_off_loopback(site):
@@ -174,6 +182,7 @@ def test_an_emitted_rack_keeps_each_trays_differences(site):
     site.sim("discover", "--emit-site", "adopted.yaml")
     with open(site.folder.parent / "adopted.yaml", "a") as adopted:
         adopted.write("---\n" + json.dumps(document("RackModel", "small", {"compute": site.model})))
+    assert (site.folder.parent / "adopted.yaml").read_text().count("EmbeddedUefiShell") == 1
     state = ("--sim", "--state", "site/.rackform")
     site.run("plan", "adopted.yaml", *state, "--detailed-exitcode")
     for name, cores in (("r1-c01", "72"), ("r1-c02", "36")):

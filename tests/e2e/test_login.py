@@ -72,6 +72,15 @@ def test_another_accounts_password_and_role_are_put_right(site):
     site.assert_converged()
 
 
+def test_a_fallback_password_that_cannot_be_read_matters_only_when_it_is_needed(site):
+    site.racks()
+    with site.served():
+        site.live("apply", "--yes")
+        site.bmc["factoryPassword"] = {"file": "gone"}
+        site.live("plan")
+        assert "gone" in site.live("plan", env={"PW": "Mistyped-000"}, code=1).stdout
+
+
 def test_a_missing_secret_is_named_and_nothing_is_sent(site):
     site.racks()
     with site.served():

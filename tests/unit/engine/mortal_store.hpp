@@ -33,6 +33,11 @@ class MortalStore final : public Store {
   void markProven(const std::string& bundle) override { alive().markProven(bundle); }
   void setStatuses(const Statuses& statuses) override { alive().setStatuses(statuses); }
 
+  std::int64_t journalPosition() override { return real_->journalPosition(); }
+  std::set<std::string> writtenByOthers(std::int64_t position, const std::string& run) override {
+    return real_->writtenByOthers(position, run);
+  }
+  std::set<std::string> leftInVisits() override { return real_->leftInVisits(); }
   Values notes(const std::string& device) override { return real_->notes(device); }
   void editNotes(const std::string& device, const std::function<void(Values&)>& edit) override {
     alive().editNotes(device, edit);
