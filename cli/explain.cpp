@@ -46,9 +46,11 @@ std::string explanationText(const Explanation& what, const Workspace& workspace)
   about.push_back({"labels", joined(labels, ",")});
   for (const auto& [key, value] : what.identity) about.push_back({"pinned " + key, value});
   std::vector<std::vector<std::string>> settings;
+  settings.reserve(what.settings.size());
   for (const auto& [path, value, origin] : what.settings)
     settings.push_back({path, value, origin.text()});
   std::vector<std::vector<std::string>> history;
+  history.reserve(what.history.size());
   for (const auto& record : what.history) {
     history.push_back({formatTime(record.startedAt), record.step.summary, resultOf(record),
                        formatDuration(record.updatedAt - record.startedAt), record.verdict.reason});

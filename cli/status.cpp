@@ -15,6 +15,7 @@ int runStatus(const Options& options) {
   const auto statuses = statusOf(devices, workspace.site(), workspace.store());
   const Time now = workspace.now();
   std::vector<Trouble> standings;
+  standings.reserve(devices.size());
   for (std::size_t at = 0; at < devices.size(); ++at) {
     standings.push_back(standingOf(devices[at]->name, statuses[at], now));
   }

@@ -38,6 +38,7 @@ int runValidate(const Options& options) {
       devicesByReason[verdict.reason].push_back(device);
     }
     std::vector<Diagnostic> warnings;
+    warnings.reserve(devicesByReason.size());
     for (const auto& [reason, devices] : devicesByReason) {
       warnings.push_back(
           {site.inventory.at(devices.front()).origin, folded(devices) + ": " + reason});
