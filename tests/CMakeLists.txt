@@ -8,12 +8,10 @@ target_compile_definitions(unit_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 # unit/<folder>/*.cpp becomes the program test_<folder>.
 function(rackform_unit_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cpp)
-  if(sources)
-    add_executable(test_${folder} ${sources})
-    target_compile_options(test_${folder} PRIVATE -O0)
-    target_link_libraries(test_${folder} PRIVATE unit_main ${ARGN})
-    add_test(NAME ${folder} COMMAND test_${folder})
-  endif()
+  add_executable(test_${folder} ${sources})
+  target_compile_options(test_${folder} PRIVATE -O0)
+  target_link_libraries(test_${folder} PRIVATE unit_main ${ARGN})
+  add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
 rackform_unit_tests(base rackform_base)
@@ -21,8 +19,12 @@ rackform_unit_tests(config rackform_config)
 rackform_unit_tests(kinds rackform_kinds)
 rackform_unit_tests(engine rackform_workflows rackform_state)
 rackform_unit_tests(clients rackform_clients)
-rackform_unit_tests(redfish rackform_redfish rackform_state)
+rackform_unit_tests(redfish rackform_redfish)
 rackform_unit_tests(sim rackform_sim)
+
+add_executable(sim_process unit/sim_process/main.cpp)
+target_link_libraries(sim_process PRIVATE rackform_sim)
+add_dependencies(test_sim sim_process)
 
 # The benchmark's floor, so it links none of the project's code.
 add_executable(bench_replay bench/replay.cpp)

@@ -25,13 +25,11 @@ Description plainHttpSite() {
                       {.name = "server"}}};
 }
 
-/// This program is its own simulator, through the skipped case below.
 std::unique_ptr<Attachment> attachHere(const ScratchFolder& folder,
                                        const Description& description = plainHttpSite()) {
   return attach(folder.path, description, {},
-                {"env", "SIMULATOR_FOLDER=" + folder.path.string(),
-                 std::filesystem::read_symlink("/proc/self/exe"), "--no-skip",
-                 "--test-case=the simulator's process"});
+                {std::filesystem::read_symlink("/proc/self/exe").replace_filename("sim_process"),
+                 folder.path});
 }
 
 /// Everything that comes back until the server closes the connection.
@@ -60,10 +58,6 @@ bool stopsSoon(const ScratchFolder& folder) {
 }
 
 }  // namespace
-
-TEST_CASE("the simulator's process" * doctest::skip()) {
-  if (const char* folder = std::getenv("SIMULATOR_FOLDER")) serveAttached(folder);
-}
 
 TEST_CASE("commands share one simulator, which leaves with the last") {
   const ScratchFolder folder;
