@@ -226,7 +226,6 @@ std::optional<bool> Session::accepts(const std::string& username, const std::str
 }
 
 void Session::close(const Login& login) {
-  link_.beginReading();  // A reading that has used up its limits still logs out.
   if (login.uri.empty()) return;
   // Twice if need be: a stray 401 or a reset connection would leave the session open.
   for (int tries = 0; tries < 2; ++tries) {

@@ -237,6 +237,21 @@ def test_a_small_body_that_parses_to_a_large_one_is_refused(site):
         assert "32 MiB" in output(site, "discover", code=1)["devices"][0]["error"]
 
 
+def test_logging_in_again_does_not_renew_a_readings_limits(site):
+    large = b'{"Id": "x", "Version": "1", "Pad": [' + b"[]," * 150_000 + b"0]}"
+
+    def refuse_twice_then_answer(_, path, __):
+        if "FirmwareInventory/" not in path:
+            return None
+        return (200, {}, large) if tree.requests.count(("GET", path)) > 2 else (401, {}, b"")
+
+    with serve("dmtf-rackmount1") as tree:
+        tree.intercept = refuse_twice_then_answer
+        site.server("s1", tree.url)
+        assert "32 MiB" in output(site, "discover", code=1)["devices"][0]["error"]
+    assert tree.requests[-1][0] == "DELETE"
+
+
 def test_a_misspelt_bios_attribute_blocks_with_the_nearest(site):
     with serve("gb300-compute-supermicro") as tree:
         site.server("s1", tree.url, bios={"SRIOVSupport": "Enabled"})
