@@ -30,8 +30,7 @@ sim::Hardware hardwareOf(const Site& site, const Device& device) {
   if (device.role == Role::PowerShelf) return sim::Hardware::PowerShelf;
   if (device.role == Role::Server) return sim::Hardware::Server;
   const MachineIntent& intent = site.machines.at(device.name);
-  const auto& matches =
-      site.builders.at(intent.builder.empty() ? intent.defaultBuilder : intent.builder).matches;
+  const auto& matches = site.builders.at(intent.assumedBuilder()).matches;
   const bool supermicro = std::ranges::any_of(
       matches, [](const Builder::Match& match) { return lowercase(match.vendor) == "supermicro"; });
   return supermicro ? sim::Hardware::Gb300Tray : sim::Hardware::Gb200Tray;

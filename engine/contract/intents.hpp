@@ -51,6 +51,8 @@ struct MachineIntent {
   std::string firmware;        // A key of Site::baselines.
   std::string builder;         // A key of Site::builders; empty to tell it from the device.
   std::string defaultBuilder;  // The rack model's, for when the device cannot be asked.
+
+  const std::string& assumedBuilder() const { return builder.empty() ? defaultBuilder : builder; }
 };
 
 struct Bundle {

@@ -29,4 +29,8 @@ struct Verdict {
   bool ok() const { return outcome == Outcome::Done; }
 };
 
+inline Verdict interruptedVerdict() {
+  return {Outcome::Interrupted, "the run was interrupted", Remedy::Apply};
+}
+
 }  // namespace rackform

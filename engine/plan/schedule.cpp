@@ -121,7 +121,7 @@ void Schedule::consider(Index index, Turn& turn) {
   } else if (isEngineStep(next, verbs::kObstacle)) {
     finish(index, verdictOf(next));
   } else if (interrupted_ && !next.completes) {
-    finish(index, {Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
+    finish(index, interruptedVerdict());
   } else if (isEngineStep(next, verbs::kGate)) {
     Verdict counted = countSurvivors(next);
     nodes_[index].turnedAway = !counted.ok();

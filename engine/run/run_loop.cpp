@@ -25,10 +25,6 @@ std::set<std::string> namesIn(const std::map<std::string, Verdict>& verdicts) {
   return names;
 }
 
-Verdict interruptedVerdict() {
-  return {Outcome::Interrupted, "the run was interrupted", Remedy::Apply};
-}
-
 /// A success or a failure stands. What was only in the way may have cleared, and is looked at anew.
 bool stands(const Verdict& verdict) {
   return verdict.ok() || verdict.outcome == Outcome::Failed;

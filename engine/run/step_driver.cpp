@@ -122,7 +122,7 @@ bool StepDriver::safeToCut() {
 
 void StepDriver::start(const Report& ready) {
   if (environment_.interrupts > 0 && !step_.completes && !committed()) {
-    end({Outcome::Interrupted, "the run was interrupted", Remedy::Apply});
+    end(interruptedVerdict());
     return;
   }
   const auto leased = scopes();

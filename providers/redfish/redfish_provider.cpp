@@ -55,8 +55,7 @@ class RedfishProvider final : public Provider, public PowerControl {
 
   Observation assumeFactory(const Resource& resource) const override {
     const MachineIntent& intent = site_.machines.at(resource.device);
-    const auto builder =
-        site_.builders.find(intent.builder.empty() ? intent.defaultBuilder : intent.builder);
+    const auto builder = site_.builders.find(intent.assumedBuilder());
     // Its power is left unknown, so that a deferred plan's bounds cover either.
     return {.detail = MachineState{
                 .assumed = true,
