@@ -22,6 +22,7 @@ class CommandLine {
         "Exit codes: 0 success; 1 any error; 2 ran well, and found something.");
     addWritingCommands();
     addChangingCommands();
+    addProvingCommands();
     addWatchingCommands();
   }
 
@@ -151,6 +152,51 @@ class CommandLine {
       chosen_ = body;
     });
     return added;
+  }
+
+  void addProvingCommands() {
+    const char* group = "Prove it";
+    auto& burnIn =
+        *app_.add_subcommand("burn-in", "Test trays under load, or judge tools' outputs");
+    burnIn.group(group)->require_subcommand(1);
+    addJudge(burnIn);
+
+    auto& report = command("report", group, "Write the acceptance report",
+                           "my-site --out report.html", runReport);
+    withState(report);
+    withSelection(report);
+    report.add_option("--out", options_.out, "The HTML file to write, or JSON if it ends in .json")
+        ->type_name("FILE");
+  }
+
+  void addJudge(CLI::App& burnIn) {
+    auto& judge = *burnIn.add_subcommand("judge", "Judge tools' outputs that came from anywhere");
+    judge.footer(
+        "Example:\n  rackform burn-in judge all_reduce.log --gpu gb300 --nodes 18 --racks 1");
+    judge.callback([this] { chosen_ = runJudge; });
+    judge.add_option("FILE", options_.files, "Outputs, MLPerf result folders, or - for the input")
+        ->required();
+    judge.add_flag("--json", options_.json, "Print JSON");
+    judge.add_option("--site", options_.site, "Use this site's catalog");
+    judge.add_option("--tool", options_.tool, "What wrote them (default: recognise it)");
+    Expectation& expected = options_.expected;
+    judge.add_option("--gpu", expected.gpuModel, "The GPU model, such as gb300");
+    const auto count = [&](const char* flag, auto& value, const char* help) {
+      judge.add_option(flag, value, help)->check(CLI::Range(1, 1'000'000))->type_name("N");
+    };
+    count("--gpus-per-node", expected.gpusPerNode, "How many GPUs each node must have");
+    count("--nodes", expected.nodes, "How many nodes took part");
+    count("--racks", expected.racks, "In how many racks they are");
+    judge.add_flag("!--no-nvlink", expected.nvlinkAcrossNodes, "NVLink between nodes was off");
+    judge.add_option("--ports", expected.ports, "The RDMA devices that must be up")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    count("--port-gbps", expected.portGbps, "The rate of each port");
+    judge.add_option("--collective", expected.collective, "Such as all-reduce or all-to-all");
+    judge.add_option("--workload", expected.workload, "What was trained, such as llama31-8b");
+    judge.add_option("--precision", expected.precision, "Of the peak behind an MFU, such as fp8");
+    judge.add_option("--minimum", expected.minimum, "Your own floor for the main figure")
+        ->check(CLI::PositiveNumber);
   }
 
   void addWatchingCommands() {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/domain/judge.hpp"
+
 namespace rackform::cli {
 
 inline constexpr int kExitSuccess = 0;
@@ -31,6 +33,11 @@ struct Options {
   std::optional<std::string> emitSite;  // Empty for standard output.
   std::string format = "dot";
   std::string reason;
+
+  // For `burn-in judge`, whose `site` may be empty.
+  std::vector<std::string> files;
+  std::string tool;
+  Expectation expected;
 };
 
 }  // namespace rackform::cli

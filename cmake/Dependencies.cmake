@@ -8,6 +8,10 @@ find_package(CLI11 REQUIRED)
 find_package(CURL 7.80 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libssh2 REQUIRED IMPORTED_TARGET libssh2>=1.10) # The client.
+pkg_check_modules(libssh REQUIRED IMPORTED_TARGET libssh>=0.9) # The simulator's server.
+find_package(pugixml REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)

@@ -9,9 +9,10 @@ function(rackform_library folder)
   target_link_libraries(rackform_${name} PUBLIC ${ARG_LINKS})
 endfunction()
 
-# Compiles the files of a folder into a target; engine/base/embedded.hpp reads them.
-function(rackform_embed target folder)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*)
+# Compiles the files that match these globs into a target; engine/base/embedded.hpp reads them.
+function(rackform_embed target)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  list(SORT files)
   set(entries "")
   foreach(file IN LISTS files)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})

@@ -6,11 +6,13 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
   g++ cmake ninja-build ccache mold pkg-config doctest-dev
-  libcli11-dev libcurl4-openssl-dev libfmt-dev libsqlite3-dev libssl-dev libyaml-cpp-dev
+  libcli11-dev libcurl4-openssl-dev libfmt-dev libpugixml-dev libsqlite3-dev libssh-dev
+  libssh2-1-dev libssl-dev libyaml-cpp-dev
 )
 test_packages=(
   python3-pytest python3-pytest-xdist python3-jsonschema python3-sushy python3-yaml
-  age dpkg-dev file openssl redfishtool
+  age chromium dpkg-dev file libopenmpi-dev openmpi-bin openssh-client openssh-server openssl
+  redfishtool
 )
 lint_packages=(clang-format-19 clang-tidy-19 git mypy python3 shellcheck)
 

@@ -21,6 +21,10 @@ rackform_unit_tests(engine rackform_workflows rackform_state)
 rackform_unit_tests(clients rackform_clients)
 rackform_unit_tests(redfish rackform_redfish)
 rackform_unit_tests(sim rackform_sim)
+rackform_unit_tests(node rackform_node)
+rackform_unit_tests(judge rackform_kinds)
+rackform_unit_tests(training rackform_kinds)
+rackform_unit_tests(isolation rackform_domain)
 
 add_executable(sim_process unit/sim_process/main.cpp)
 target_link_libraries(sim_process PRIVATE rackform_sim)
@@ -29,6 +33,9 @@ add_dependencies(test_sim sim_process)
 # The benchmark's floor, so it links none of the project's code.
 add_executable(bench_replay bench/replay.cpp)
 target_link_libraries(bench_replay PRIVATE CURL::libcurl Threads::Threads)
+
+add_executable(bench_isolation bench/isolation.cpp)
+target_link_libraries(bench_isolation PRIVATE rackform_domain)
 
 add_library(kill_at_commit MODULE e2e/kill_at_commit.cpp)
 target_link_libraries(kill_at_commit PRIVATE SQLite::SQLite3 ${CMAKE_DL_LIBS})

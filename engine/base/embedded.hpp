@@ -10,7 +10,7 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-/// Everything under schemas/, sorted by path.
+/// Everything under schemas/, and the Python under programs/, sorted by path.
 const std::vector<EmbeddedFile>& embeddedFiles();
 
 }  // namespace rackform

@@ -126,4 +126,8 @@ DocumentSet readDocuments(const SiteFiles& files, Diagnostics& errors) {
   return set;
 }
 
+DocumentSet readBuiltInDocuments(Diagnostics& errors) {
+  return {readCatalog(errors)};
+}
+
 }  // namespace rackform::config

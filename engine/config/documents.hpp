@@ -35,4 +35,6 @@ struct DocumentSet {
 /// Reads and checks the catalog and the site's files, less those that a document refers to.
 DocumentSet readDocuments(const SiteFiles& files, Diagnostics& errors);
 
+DocumentSet readBuiltInDocuments(Diagnostics& errors);
+
 }  // namespace rackform::config

@@ -35,6 +35,29 @@ struct BmcAccess {
   Duration lockoutWindow = std::chrono::minutes(10);
 };
 
+struct SshAddress {
+  std::string host;  // Lower case; an IPv6 address is canonical and has no brackets.
+  int port = 22;
+};
+
+/// How to log in to a host.
+struct SshAccess {
+  std::string username = "root";
+  std::optional<SecretRef> key;  // The private key's text. Left out, the agent is asked.
+  std::optional<SecretRef> passphrase;
+  /// Absolute. A host that is not in it is refused. Empty: keys are pinned at first contact.
+  std::filesystem::path knownHosts;
+  std::optional<SshAddress> jumpHost;  // It takes the same key, and is verified in the same way.
+  std::string jumpUsername;            // Never empty if there is a jump host.
+  Duration timeout = std::chrono::seconds(30);
+  std::string workDirectory = ".rackform";  // On the host; if relative, from the user's home.
+};
+
+struct HostIntent {
+  SshAddress address;
+  std::shared_ptr<const SshAccess> access;  // Never null.
+};
+
 struct AccountIntent {
   std::string username;
   std::string role;
@@ -43,6 +66,7 @@ struct AccountIntent {
 
 struct MachineIntent {
   std::shared_ptr<const BmcAccess> access;  // Never null.
+  std::optional<HostIntent> host;
   std::optional<std::vector<std::string>> ntpServers;
   std::vector<AccountIntent> accounts;  // Besides the one that rackform logs in with.
   std::optional<Power> power;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/contract/burn_in.hpp"
 #include "engine/contract/intents.hpp"
 #include "engine/inventory/inventory.hpp"
 
@@ -41,6 +42,9 @@ struct Site {
   std::map<std::string, FirmwareBaseline> baselines;
   std::map<std::string, Builder> builders;
   RolloutPolicy rollout;
+  Catalog catalog;
+  std::map<std::string, Suite> suites;
+  BurnIn burnIn;
   std::vector<Diagnostic> warnings;
 
   /// A device's settings in order of path, its baseline's digests and versions included. They are

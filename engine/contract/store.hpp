@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/contract/evidence.hpp"
 #include "engine/contract/outcome.hpp"
 #include "engine/contract/step.hpp"
 

@@ -45,6 +45,7 @@ struct Device {
   Endpoint bmc;
   Labels labels;  // The declared ones, and `role`, `rack` and `model`.
   SourcePosition origin;
+  std::string gpuModel;  // As the catalog names it; empty if the rack model gives none.
 
   /// What one lease covers: the rack, or the device itself outside a rack.
   const std::string& scope() const { return rack.empty() ? name : rack; }

@@ -17,13 +17,11 @@ struct Kind {
 
 /// In order of dependency.
 constexpr std::array kKinds{
-    Kind{"Builder", lowerBuilder},
-    Kind{"RackModel", lowerRackModel},
-    Kind{"FirmwareBaseline", lowerFirmwareBaseline},
-    Kind{"Policy", lowerPolicy},
-    Kind{"Site", lowerSiteDefaults, true},
-    Kind{"Rack", lowerRack, true},
-    Kind{"Server", lowerServer, true},
+    Kind{"GpuModel", lowerGpuModel},   Kind{"XidRules", lowerXidRules},
+    Kind{"Workload", lowerWorkload},   Kind{"Builder", lowerBuilder},
+    Kind{"RackModel", lowerRackModel}, Kind{"FirmwareBaseline", lowerFirmwareBaseline},
+    Kind{"Policy", lowerPolicy},       Kind{"Site", lowerSiteDefaults, true},
+    Kind{"Rack", lowerRack, true},     Kind{"Server", lowerServer, true},
 };
 
 /// Built-in documents come first, so one of the site's with the same name replaces it.
@@ -81,6 +79,16 @@ Site loadSite(const config::SiteFiles& files) {
   auto sources = lowering.fleet.moveInto(site);
   site.settingsOf = kinds::settingsLookup(site, std::move(documents.documents), std::move(sources));
   return site;
+}
+
+Site loadBuiltIns() {
+  config::Diagnostics errors;
+  const config::DiskFiles none(".");  // No built-in document refers to a file.
+  const auto documents = config::readBuiltInDocuments(errors);
+  kinds::Lowering lowering{none, documents, errors};
+  for (const auto& kind : kinds::kKinds) kinds::lowerKind(kind, lowering);
+  if (!errors.empty()) throw InvalidInput(errors.list());
+  return std::move(lowering.site);
 }
 
 Site loadSite(const std::filesystem::path& path) {

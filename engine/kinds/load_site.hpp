@@ -17,4 +17,7 @@ Site loadSite(const std::filesystem::path& path);
 /// The same, for files that are kept anywhere.
 Site loadSite(const config::SiteFiles& files);
 
+/// The built-in documents alone, as a site with no devices.
+Site loadBuiltIns();
+
 }  // namespace rackform

@@ -57,6 +57,9 @@ struct Lowering {
 };
 
 // One for each kind. Each may refer to the kinds before it.
+void lowerGpuModel(const Document& document, Lowering& lowering);
+void lowerXidRules(const Document& document, Lowering& lowering);
+void lowerWorkload(const Document& document, Lowering& lowering);
 void lowerBuilder(const Document& document, Lowering& lowering);
 void lowerRackModel(const Document& document, Lowering& lowering);
 void lowerFirmwareBaseline(const Document& document, Lowering& lowering);

@@ -1,0 +1,1 @@
+#include "providers/node/node_provider.hpp"
