@@ -23,7 +23,6 @@ struct PublishedResult {
   std::string gpuModel;
   int gpus = 0;
   std::string source;
-  std::string round;  // Of MLPerf Training, "5.1"; empty for any other result.
   std::optional<double> minutes;
   std::optional<int> batch;
   std::optional<double> stepSeconds;
@@ -33,7 +32,7 @@ struct PublishedResult {
 /// A well-known model, and the results that have been published for it.
 struct Workload {
   std::string name;    // "llama31-8b"
-  std::string digest;  // Changes when a figure does.
+  std::string digest;  // Changes when something that decides a verdict does.
   ModelShape shape;
   std::string mlperfBenchmark;  // As its logs name it: "llama31_8b". Empty if it is none.
   int mlperfRuns = 0;           // How many make a score.
