@@ -29,6 +29,9 @@ spec:
     # Left out, each certificate is pinned at first contact.
     # tls: {caFile: bmc-ca.pem}
     # ntp: [ntp1.example.com]
+  # ssh: # How a burn-in logs in to the trays. A rack or a tray may override it under `sshAccess`.
+  #   username: root
+  #   key: {file: secrets/id_ed25519} # Left out, the agent is asked.
 ---
 apiVersion: rackform/v1
 kind: Policy
@@ -39,6 +42,15 @@ spec:
     waves: [1] # and then it goes rack by rack. [1, 4, all] widens faster.
     failureLimit: 3
     # budget: {trays: 18, racks: 1} # The most that may be disturbed at one time.
+# With a BurnIn, apply accepts a tray only once it has passed a suite of tests under load.
+# ---
+# apiVersion: rackform/v1
+# kind: BurnIn
+# metadata: {name: acceptance}
+# spec:
+#   suite: standard # Or quick, or soak.
+#   network: {fabric: infiniband} # Or roce, spectrum-x or none.
+#   image: registry.example.com/burn-in:1 # Left out, the tools are the host's own.
 )";
 
 constexpr std::string_view kRacksTemplate = R"(apiVersion: rackform/v1
@@ -49,6 +61,7 @@ spec:
   compute: # Trays r001-c01 to r001-c18.
     # Put your BMCs' addresses here, in tray order; {rack} is the number in the rack's name.
     bmc: "https://127.20.{rack}.[1-18]:18443"
+    # host: "10.1.{rack}.[1-18]" # Where each tray's operating system takes SSH, for a burn-in.
     power: On
     bios: {SR_IOVSupport: Enabled}
     bootOrder: [pxe, disk]

@@ -116,6 +116,32 @@ Endpoint parseEndpoint(std::string_view address) {
   return endpoint;
 }
 
+SshAddress parseSshAddress(std::string_view address) {
+  refuseCredentials(address);
+  if (address.find_first_of("/?#") != kNowhere) {
+    throw Error("an SSH address is HOST or HOST:PORT, with no scheme or path");
+  }
+  Endpoint endpoint{.port = SshAddress{}.port};
+  parseAuthority(address, endpoint);
+  return {std::move(endpoint.host), endpoint.port};
+}
+
+std::string addressText(const SshAddress& address) {
+  const bool ipv6 = address.host.find(':') != kNowhere;
+  return (ipv6 ? "[" + address.host + "]" : address.host) + ":" + std::to_string(address.port);
+}
+
+JumpHost parseJumpHost(std::string_view text) {
+  const auto at = text.rfind('@');
+  if (at == kNowhere) return {"", parseSshAddress(text)};
+  const auto user = text.substr(0, at);
+  if (user.empty() || user.size() > 64 || user.find_first_of("-.@") == 0 ||
+      lowercase(user).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.@") != kNowhere) {
+    throw Error("a jump host is [USER@]HOST[:PORT], with a plain user name and no password");
+  }
+  return {std::string(user), parseSshAddress(text.substr(at + 1))};
+}
+
 void checkProxyUrl(std::string_view url) {
   refuseCredentials(url);
   const auto scheme = takeScheme(url);

@@ -57,7 +57,8 @@ std::vector<const Entry*> Fields::section(std::string_view path) const {
 std::size_t Fields::weight() const {
   std::size_t total = 0;
   for (const auto& [path, entry] : entries_) {
-    if (path != kGroup && path != "bmc") total += entry->key->weight - 1 + entry->value->weight;
+    if (path == kGroup || path == "bmc" || path == "host") continue;
+    total += entry->key->weight - 1 + entry->value->weight;
   }
   return total;
 }

@@ -45,7 +45,17 @@ std::string withRackNumber(std::string pattern, const std::string& rack) {
   return pattern;
 }
 
+Endpoint parseAddress(Listener listener, const std::string& text) {
+  if (listener == Listener::Bmc) return parseEndpoint(text);
+  auto host = parseSshAddress(text);
+  return {.host = std::move(host.host), .port = host.port};
+}
+
 }  // namespace
+
+const char* keyOf(Listener listener) {
+  return listener == Listener::Bmc ? "bmc" : "host";
+}
 
 bool Fleet::checkLimit(std::size_t count, std::size_t limit, const char* what, const Node& source) {
   if (!full_ && count > limit) {
@@ -85,13 +95,13 @@ std::vector<std::string> Fleet::expandNames(const Node& name) {
   return {};
 }
 
-bool Fleet::appendAddresses(const Node& pattern, const std::string& rack,
+bool Fleet::appendAddresses(Listener listener, const Node& pattern, const std::string& rack,
                             std::vector<Address>& found) {
   if (!pattern.isScalar()) return false;
   try {
     refuseCredentials(pattern.text);
     const auto texts = expand(withRackNumber(pattern.text, rack), pattern);
-    for (const auto& text : texts) found.push_back({parseEndpoint(text), &pattern});
+    for (const auto& text : texts) found.push_back({parseAddress(listener, text), &pattern});
     return !texts.empty();
   } catch (const Error& error) {
     errors_.addOnce(pattern, error.what());
@@ -99,18 +109,22 @@ bool Fleet::appendAddresses(const Node& pattern, const std::string& rack,
   }
 }
 
-std::vector<Address> Fleet::expandAddresses(const Node& bmc, const std::string& rack,
-                                            std::size_t count, const std::string& holder) {
-  if (badAddresses_.contains(&bmc)) return {};
+std::vector<Address> Fleet::expandAddresses(Listener listener, const Node& patterns,
+                                            const std::string& rack, std::size_t count,
+                                            const std::string& holder) {
+  if (patterns.isAbsent() || badAddresses_.contains({listener, &patterns})) return {};
   std::vector<Address> found;
-  bool right = bmc.isList() || appendAddresses(bmc, rack, found);
-  for (const auto& item : bmc.items) right = appendAddresses(*item, rack, found) && right;
+  bool right = patterns.isList() || appendAddresses(listener, patterns, rack, found);
+  for (const auto& item : patterns.items) {
+    right = appendAddresses(listener, *item, rack, found) && right;
+  }
   if (right && (count == 0 || found.size() == count)) return found;
   if (right) {
-    errors_.addOnce(bmc, "'bmc' gives " + std::to_string(found.size()) +
-                             (found.size() == 1 ? " address" : " addresses") + ", but " + holder);
+    errors_.addOnce(patterns,
+                    config::inQuotes(keyOf(listener)) + " gives " + std::to_string(found.size()) +
+                        (found.size() == 1 ? " address" : " addresses") + ", but " + holder);
   }
-  badAddresses_.insert(&bmc);
+  badAddresses_.emplace(listener, &patterns);
   return {};
 }
 
@@ -141,6 +155,25 @@ void Fleet::claimAddress(const std::string& device, const Address& address) {
   }
 }
 
+void Fleet::claimHost(const Device& device, const Address& host) {
+  if (host.source == nullptr) return;
+  const SshAddress address{host.endpoint.host, host.endpoint.port};
+  const auto [first, fresh] = deviceByHost_.emplace(addressText(address), device.name);
+  if (!fresh) {
+    errors_.addOnce(*host.source,
+                    "the host " + first->first + " is used twice: by " + device.name + ", and by " +
+                        first->second + " at " +
+                        sources_.at(first->second).hostSource->place.position().text());
+  }
+  if (address.host == device.bmc.host && address.port == SshAddress{}.port &&
+      !device.bmc.isLoopback()) {
+    warnings_.addOnce(
+        *host.source,
+        "the host of " + device.name +
+            " has the address of its BMC; 'host' is where its operating system listens");
+  }
+}
+
 bool Fleet::addRack(Rack rack, const Node& name) {
   if (!claimName(rack.name, name)) return false;
   racks_.push_back(std::move(rack));
@@ -148,7 +181,7 @@ bool Fleet::addRack(Rack rack, const Node& name) {
 }
 
 void Fleet::addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
-                      const Node& name, const Node* model) {
+                      const Node& name, const Node* model, const Address& host) {
   settings_ += profile->weight;
   if (!checkLimit(devices_.size() + 1, config::kMaxDevices, "devices", name) ||
       !checkLimit(settings_, config::kMaxDeviceSettings, "settings over all its devices", name) ||
@@ -157,10 +190,16 @@ void Fleet::addDevice(Device device, const Address& address, std::shared_ptr<con
   }
   claimAddress(device.name, address);
   device.bmc = address.endpoint;
+  claimHost(device, host);
   device.lifecycle = profile->lifecycle;
   device.origin = name.place.position();
-  sources_.emplace(device.name,
-                   DeviceSource{std::move(profile), &name, model, address.source, device.bmc});
+  sources_.emplace(device.name, DeviceSource{std::move(profile),
+                                             &name,
+                                             model,
+                                             address.source,
+                                             device.bmc,
+                                             host.source,
+                                             {host.endpoint.host, host.endpoint.port}});
   devices_.push_back(std::move(device));
 }
 
@@ -186,7 +225,8 @@ DeviceSources Fleet::moveInto(Site& site) {
       device.labels["rack"] = device.rack;
       device.labels["model"] = source.model->text;
     }
-    site.machines.emplace(device.name, source.profile->intent);
+    auto& machine = site.machines.emplace(device.name, source.profile->intent).first->second;
+    if (source.hostSource != nullptr) machine.host = HostIntent{source.host, source.profile->ssh};
   }
   site.inventory = Inventory(std::move(racks_), std::move(devices_));
   return std::move(sources_);

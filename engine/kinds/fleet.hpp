@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <set>
@@ -18,6 +19,12 @@ struct Address {
   const Node* source = nullptr;  // Null if the address is missing or wrong, which was reported.
 };
 
+/// What listens at an address. A host's is an Endpoint too, whose scheme means nothing.
+enum class Listener : std::uint8_t { Bmc, Host };
+
+/// "bmc" or "host".
+const char* keyOf(Listener listener);
+
 /// Collects the racks and devices of all documents, and keeps what must hold across them: unique
 /// names and addresses, a password for each device, and the limits on size.
 class Fleet {
@@ -29,9 +36,10 @@ class Fleet {
   std::vector<std::string> expand(const std::string& pattern, const Node& source);
   /// The safe names that a `metadata.name` stands for.
   std::vector<std::string> expandNames(const Node& name);
-  /// The `count` addresses of a `bmc`, or any number if that is 0. `rack` is empty for a server.
-  /// `holder` completes "1 address, but ...".
-  std::vector<Address> expandAddresses(const Node& bmc, const std::string& rack, std::size_t count,
+  /// The `count` addresses of a `bmc` or `host`, or any number if that is 0. `rack` is empty for a
+  /// server. `holder` completes "1 address, but ...".
+  std::vector<Address> expandAddresses(Listener listener, const Node& patterns,
+                                       const std::string& rack, std::size_t count,
                                        const std::string& holder);
 
   /// Says whether so many more devices fit, before any is made.
@@ -43,11 +51,14 @@ class Fleet {
   bool addRack(Rack rack, const Node& name);
   /// Completes the device from its address and profile. `model` is null for a server.
   void addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
-                 const Node& name, const Node* model);
+                 const Node& name, const Node* model, const Address& host = {});
 
   /// `siteName` is where a missing default is reported.
   void checkPasswords(const Node& siteName);
   bool empty() const { return devices_.empty(); }
+  /// Their labels are still in their profiles.
+  const std::vector<Device>& devices() const { return devices_; }
+  const DeviceSource& sourceOf(const Device& device) const { return sources_.at(device.name); }
 
   /// Moves the inventory and the machines into the site, and returns where they came from.
   DeviceSources moveInto(Site& site);
@@ -56,7 +67,9 @@ class Fleet {
   bool checkLimit(std::size_t count, std::size_t limit, const char* what, const Node& source);
   bool claimName(const std::string& name, const Node& source);
   void claimAddress(const std::string& device, const Address& address);
-  bool appendAddresses(const Node& pattern, const std::string& rack, std::vector<Address>& found);
+  void claimHost(const Device& device, const Address& host);
+  bool appendAddresses(Listener listener, const Node& pattern, const std::string& rack,
+                       std::vector<Address>& found);
 
   config::Diagnostics& errors_;
   config::Diagnostics& warnings_;
@@ -65,7 +78,9 @@ class Fleet {
   DeviceSources sources_;
   std::unordered_map<std::string, const Node*> names_;
   std::unordered_map<std::string, std::string> deviceByAddress_;
-  std::set<const Node*> badAddresses_;  // Not worth expanding for the next rack.
+  std::unordered_map<std::string, std::string> deviceByHost_;
+  std::set<std::pair<Listener, const Node*>>
+      badAddresses_;  // Not worth expanding for the next rack.
   std::size_t expandedNames_ = 0;
   std::size_t settings_ = 0;
   bool full_ = false;

@@ -43,20 +43,18 @@ void checkLabels(const Node& labels, config::Diagnostics& errors) {
   }
 }
 
+void checkFileExists(const Node& path, Lowering& lowering) {
+  if (!path.isScalar() || lowering.files.isFile(path.path())) return;
+  lowering.errors.add(path, "there is no file " + config::inQuotes(path.text) +
+                                "; a relative path starts at the file that holds it");
+}
+
 void checkAccess(const Node& access, Lowering& lowering) {
   auto& errors = lowering.errors;
-  if (const Node& ca = access["tls"]["caFile"];
-      ca.isScalar() && !lowering.files.isFile(ca.path())) {
-    errors.add(ca, "there is no file " + config::inQuotes(ca.text) +
-                       "; a relative path starts at the file that holds it");
-  }
+  checkFileExists(access["tls"]["caFile"], lowering);
   checkWith(checkProxyUrl, access["proxy"], errors);
   for (const auto& server : access["ntp"].items) checkWith(checkHost, *server, errors);
-  for (const auto* key : {"timeout", "lockoutWindow"}) {
-    if (durationOf(access[key]) == Duration(0)) {
-      errors.add(access[key], config::inQuotes(key) + " must be longer than zero");
-    }
-  }
+  for (const auto* key : {"timeout", "lockoutWindow"}) positiveDuration(access, key, errors);
 }
 
 }  // namespace
@@ -76,6 +74,16 @@ Fields readAccessLayer(const Node& access, Lowering& lowering) {
   return fields;
 }
 
+Fields readSshLayer(const Node& access, Lowering& lowering) {
+  checkFileExists(access["knownHosts"], lowering);
+  checkWith([](std::string_view text) { parseJumpHost(text); }, access["jumpHost"],
+            lowering.errors);
+  positiveDuration(access, "timeout", lowering.errors);
+  Fields fields;
+  for (const auto& entry : access.entries) fields.set("sshAccess." + entry.key->text, &entry);
+  return fields;
+}
+
 Fields readLayer(const Node& map, Lowering& lowering) {
   checkLabels(map["labels"], lowering.errors);
   for (const auto& item : map["bootOrder"].items)
@@ -83,8 +91,10 @@ Fields readLayer(const Node& map, Lowering& lowering) {
   lowering.checkReference(map["firmware"], "FirmwareBaseline", lowering.site.baselines);
   lowering.checkReference(map["builder"], "Builder", lowering.site.builders);
 
-  Fields fields = readAccessLayer(map["bmcAccess"], lowering);
-  for (const auto* key : {"lifecycle", "bmc", "power", "bootOrder", "firmware", "builder"}) {
+  Fields fields =
+      readAccessLayer(map["bmcAccess"], lowering).under(readSshLayer(map["sshAccess"], lowering));
+  for (const auto* key :
+       {"lifecycle", "bmc", "host", "power", "bootOrder", "firmware", "builder"}) {
     fields.set(key, map.find(key));
   }
   fields.setSection(Fields::kLabels, map.find("labels"));

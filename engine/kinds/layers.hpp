@@ -8,11 +8,14 @@
 
 namespace rackform::kinds {
 
-/// Whichever of labels, lifecycle, bmc, bmcAccess and the compute fields `map` has.
+/// Whichever of labels, lifecycle, the addresses, the access and the compute fields `map` has.
 Fields readLayer(const Node& map, Lowering& lowering);
 
 /// A `bmcAccess`, or the Site's `bmc`.
 Fields readAccessLayer(const Node& access, Lowering& lowering);
+
+/// An `sshAccess`, or the Site's `ssh`.
+Fields readSshLayer(const Node& access, Lowering& lowering);
 
 /// The Site's defaults under a Rack's or Server's labels and spec.
 Fields readDocumentLayers(const Document& document, Lowering& lowering);

@@ -17,11 +17,13 @@ struct Kind {
 
 /// In order of dependency.
 constexpr std::array kKinds{
-    Kind{"GpuModel", lowerGpuModel},   Kind{"XidRules", lowerXidRules},
-    Kind{"Workload", lowerWorkload},   Kind{"Builder", lowerBuilder},
-    Kind{"RackModel", lowerRackModel}, Kind{"FirmwareBaseline", lowerFirmwareBaseline},
-    Kind{"Policy", lowerPolicy},       Kind{"Site", lowerSiteDefaults, true},
-    Kind{"Rack", lowerRack, true},     Kind{"Server", lowerServer, true},
+    Kind{"GpuModel", lowerGpuModel},       Kind{"XidRules", lowerXidRules},
+    Kind{"Workload", lowerWorkload},       Kind{"Builder", lowerBuilder},
+    Kind{"RackModel", lowerRackModel},     Kind{"FirmwareBaseline", lowerFirmwareBaseline},
+    Kind{"Policy", lowerPolicy},           Kind{"Site", lowerSiteDefaults, true},
+    Kind{"Rack", lowerRack, true},         Kind{"Server", lowerServer, true},
+    Kind{"BurnInSuite", lowerBurnInSuite}, Kind{"NcclProfile", lowerNcclProfile},
+    Kind{"BurnIn", lowerBurnIn, true},
 };
 
 /// Built-in documents come first, so one of the site's with the same name replaces it.
@@ -39,6 +41,11 @@ void lowerKind(const Kind& kind, Lowering& lowering) {
     }
     kind.lower(document, lowering);
   }
+}
+
+void lowerAll(Lowering& lowering) {
+  for (const auto& kind : kKinds) lowerKind(kind, lowering);
+  lowerBurnInDefaults(lowering);
 }
 
 void checkWholeSite(Lowering& lowering) {
@@ -69,7 +76,7 @@ Site loadSite(const config::SiteFiles& files) {
   config::Diagnostics errors;
   auto documents = config::readDocuments(files, errors);
   kinds::Lowering lowering{files, documents, errors};
-  for (const auto& kind : kinds::kKinds) kinds::lowerKind(kind, lowering);
+  kinds::lowerAll(lowering);
   kinds::checkWholeSite(lowering);
   if (!errors.empty()) throw InvalidInput(errors.list());
 
@@ -86,7 +93,7 @@ Site loadBuiltIns() {
   const config::DiskFiles none(".");  // No built-in document refers to a file.
   const auto documents = config::readBuiltInDocuments(errors);
   kinds::Lowering lowering{none, documents, errors};
-  for (const auto& kind : kinds::kKinds) kinds::lowerKind(kind, lowering);
+  kinds::lowerAll(lowering);
   if (!errors.empty()) throw InvalidInput(errors.list());
   return std::move(lowering.site);
 }

@@ -19,6 +19,7 @@ struct RackModel {
     int count = 0;  // 0 if the model has no such group.
     std::vector<int> slots;
     int gpus = 0;
+    std::string gpuModel;
   };
 
   std::map<Role, Group> groups;
@@ -40,6 +41,10 @@ struct Lowering {
   Fields defaults;                   // The Site's.
   const Node* rolloutKey = nullptr;  // Of the Policy that has it.
   std::map<std::vector<const Node*>, std::shared_ptr<const BmcAccess>> accessBySources;
+  std::map<std::vector<const Node*>, std::shared_ptr<const SshAccess>> sshBySources;
+  std::map<std::string, const Node*> suiteStages;   // Each suite's list, as it was written.
+  std::map<std::string, const Node*> ncclProfiles;  // Each one's variables.
+  const Document* burnInDocument = nullptr;
   Fleet fleet{errors, warnings};
 
   /// Reports a name that is not a key of `declared`.
@@ -67,5 +72,11 @@ void lowerPolicy(const Document& document, Lowering& lowering);
 void lowerSiteDefaults(const Document& document, Lowering& lowering);
 void lowerRack(const Document& document, Lowering& lowering);
 void lowerServer(const Document& document, Lowering& lowering);
+void lowerBurnInSuite(const Document& document, Lowering& lowering);
+void lowerNcclProfile(const Document& document, Lowering& lowering);
+void lowerBurnIn(const Document& document, Lowering& lowering);
+
+/// After every kind: gives a site with no BurnIn what an empty one would.
+void lowerBurnInDefaults(Lowering& lowering);
 
 }  // namespace rackform::kinds

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.hpp"
+#include "engine/kinds/address.hpp"
 #include "engine/kinds/lowering.hpp"
 
 namespace rackform::kinds {
@@ -27,6 +28,37 @@ std::shared_ptr<const BmcAccess> sharedAccess(const Fields& fields, Lowering& lo
 
   auto& shared = lowering.accessBySources[sources];
   if (!shared) shared = std::make_shared<const BmcAccess>(std::move(access));
+  return shared;
+}
+
+std::shared_ptr<const SshAccess> sharedSshAccess(const Fields& fields, Lowering& lowering) {
+  std::vector<const Node*> sources;
+  const auto field = [&](const std::string& key) -> const Node& {
+    return *sources.emplace_back(&fields["sshAccess." + key]);
+  };
+  SshAccess access;
+  access.username = textOf(field("username"), access.username);
+  access.key = secretOf(field("key"));
+  access.passphrase = secretOf(field("passphrase"));
+  if (access.passphrase && !access.key && !fields["sshAccess.key"].isInvalid()) {
+    lowering.errors.add(*fields.find("sshAccess.passphrase")->key,
+                        "'passphrase' needs a 'key' to unlock; without one, the agent is asked");
+  }
+  if (const Node& file = field("knownHosts"); file.isScalar()) access.knownHosts = file.path();
+  access.timeout = durationOf(field("timeout")).value_or(access.timeout);
+  access.workDirectory = textOf(field("workDirectory"), access.workDirectory);
+  if (const Node& text = field("jumpHost"); text.isScalar()) {
+    try {
+      const auto jump = parseJumpHost(text.text);
+      access.jumpHost = jump.address;
+      access.jumpUsername = jump.username.empty() ? access.username : jump.username;
+    } catch (const Error&) {
+      // It was reported with its layer.
+    }
+  }
+
+  auto& shared = lowering.sshBySources[sources];
+  if (!shared) shared = std::make_shared<const SshAccess>(std::move(access));
   return shared;
 }
 
@@ -94,6 +126,9 @@ std::shared_ptr<const Profile> makeProfile(Fields fields, const std::string& def
   intent.firmware = textOf(fields["firmware"]);
   intent.builder = textOf(fields["builder"]);
   intent.defaultBuilder = defaultBuilder;
+  if (const Node& host = fields["host"]; !host.isAbsent() && !host.isNull()) {
+    profile.ssh = sharedSshAccess(fields, lowering);
+  }
 
   profile.fields = std::move(fields);
   return std::make_shared<const Profile>(std::move(profile));

@@ -16,7 +16,8 @@ struct Profile {
   std::size_t weight = 0;
   Lifecycle lifecycle = Lifecycle::Active;
   Labels labels;
-  MachineIntent intent;
+  MachineIntent intent;                  // Without its host, which is each device's own.
+  std::shared_ptr<const SshAccess> ssh;  // Null if the devices have no host.
 };
 
 /// Reports the mistakes that show only once the layers are merged.

@@ -47,7 +47,11 @@ class RackExpansion {
 
   /// With no names or no model there are no trays, but an address can still be wrong in itself.
   void checkAddressesAlone(const std::string& rack) {
-    for (const auto& group : groupFields_) fleet_.expandAddresses(group.second["bmc"], rack, 0, "");
+    for (const auto& group : groupFields_) {
+      for (const auto listener : {Listener::Bmc, Listener::Host}) {
+        fleet_.expandAddresses(listener, group.second[keyOf(listener)], rack, 0, "");
+      }
+    }
   }
 
   std::size_t traysPerRack() const {
@@ -90,10 +94,15 @@ class RackExpansion {
       madeEveryTray_ = false;
       return;
     }
-    auto addresses = fleet_.expandAddresses(
-        fields["bmc"], rack, shape.slots.size(),
-        fmt::format("{} has {} {}", modelName_.text, shape.count, group.plural));
-    addresses.resize(shape.slots.size());
+    const auto groupAddresses = [&](Listener listener) {
+      auto addresses = fleet_.expandAddresses(
+          listener, fields[keyOf(listener)], rack, shape.slots.size(),
+          fmt::format("{} has {} {}", modelName_.text, shape.count, group.plural));
+      addresses.resize(shape.slots.size());
+      return addresses;
+    };
+    const auto bmcs = groupAddresses(Listener::Bmc);
+    const auto hosts = groupAddresses(Listener::Host);
 
     for (std::size_t at = 0; at < shape.slots.size() && !fleet_.full(); ++at) {
       Device tray{.name = fmt::format("{}-{}{:02}", rack, group.letter, at + 1),
@@ -101,17 +110,22 @@ class RackExpansion {
                   .rack = rack,
                   .number = static_cast<int>(at + 1),
                   .slot = shape.slots[at],
-                  .gpus = shape.gpus};
+                  .gpus = shape.gpus,
+                  .gpuModel = shape.gpuModel};
       auto profile = profileOf(tray, fields, overrides_.match(tray.name, &group));
-      const Node& bmc = profile->fields["bmc"];
-      if (&bmc != &fields["bmc"]) {
-        const auto own = fleet_.expandAddresses(bmc, rack, 1, "a tray has one");
-        addresses[at] = own.empty() ? Address{} : own.front();
-      } else if (bmc.isAbsent() && overrides_.complete()) {
+      const auto trayAddress = [&](Listener listener, const Address& fromGroup) {
+        const Node& pattern = profile->fields[keyOf(listener)];
+        if (&pattern == &fields[keyOf(listener)]) return fromGroup;
+        const auto own = fleet_.expandAddresses(listener, pattern, rack, 1, "a tray has one");
+        return own.empty() ? Address{} : own.front();
+      };
+      const auto bmc = trayAddress(Listener::Bmc, bmcs[at]);
+      const auto host = trayAddress(Listener::Host, hosts[at]);
+      if (profile->fields["bmc"].isAbsent() && overrides_.complete()) {
         lowering_.errors.addOnce(
             groupKey, fmt::format("'{}' needs 'bmc': {} has no address", group.key, tray.name));
       }
-      fleet_.addDevice(std::move(tray), addresses[at], std::move(profile), name_, &modelName_);
+      fleet_.addDevice(std::move(tray), bmc, std::move(profile), name_, &modelName_, host);
     }
   }
 

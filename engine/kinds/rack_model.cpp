@@ -17,6 +17,7 @@ void lowerRackModel(const Document& document, Lowering& lowering) {
     if (spec["count"].isInvalid()) model.usable = false;
     group.count = integerOf(spec["count"]).value_or(0);
     group.gpus = integerOf(spec["gpusPerTray"]).value_or(0);
+    group.gpuModel = textOf(spec["gpu"]);
     for (const auto& slot : spec["slots"].items) {
       group.slots.push_back(integerOf(*slot).value_or(0));
       if (slot->isScalar() && !takenSlots.insert(group.slots.back()).second) {

@@ -14,7 +14,7 @@ std::string misfitOf(const std::string& key, const RackGroup* group) {
   if (key == "labels" || key == "lifecycle" || key == "bmcAccess") return "";
   const bool isGroup = std::ranges::any_of(kRackGroups, [&](auto kind) { return key == kind.key; });
   if (group == nullptr) {
-    if (isGroup) return "";
+    if (isGroup || key == "sshAccess") return "";
     return key == "bmc" ? "a rack; put it under a group" : "a rack; put it under 'compute'";
   }
   if (isGroup) return "a tray; give its fields directly";

@@ -8,7 +8,7 @@ void lowerServer(const Document& document, Lowering& lowering) {
   const auto profile = makeProfile(readDocumentLayers(document, lowering), "", lowering);
   const auto names = fleet.expandNames(document.name());
   if (!fleet.hasRoomFor(names.size(), document.name())) return;
-  auto addresses = fleet.expandAddresses(document.spec()["bmc"], "", names.size(),
+  auto addresses = fleet.expandAddresses(Listener::Bmc, document.spec()["bmc"], "", names.size(),
                                          "the name stands for " + counted(names.size(), "server"));
   addresses.resize(names.size());
   for (std::size_t at = 0; at < names.size(); ++at) {

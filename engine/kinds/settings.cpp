@@ -4,6 +4,7 @@
 
 #include "engine/base/digest.hpp"
 #include "engine/base/text.hpp"
+#include "engine/kinds/address.hpp"
 
 namespace rackform::kinds {
 namespace {
@@ -49,6 +50,7 @@ class SettingsList {
     for (const auto* key : {"power", "firmware", "builder"}) addField(key, textOf(fields_[key]));
     if (!intent_.bootOrder.empty()) addField("bootOrder", listText(intent_.bootOrder));
     addAccess();
+    if (device_.hostSource != nullptr) addHost(*device_.profile->ssh);
     if (!intent_.firmware.empty()) addBaseline(*provenance_.baselineSpecs.at(intent_.firmware));
     std::ranges::sort(settings_, {}, &Setting::path);
     return std::move(settings_);
@@ -108,6 +110,21 @@ class SettingsList {
       add(path + ".password", secretText(account.password), fields_[path]["password"]);
       add(path + ".role", account.role, fields_[path]["role"]);
     }
+  }
+
+  void addHost(const SshAccess& ssh) {
+    add("host", addressText(device_.host), *device_.hostSource);
+    addField("sshAccess.username", ssh.username);
+    addField("sshAccess.key", secretText(ssh.key));
+    addField("sshAccess.passphrase", secretText(ssh.passphrase));
+    if (const auto file = textOf(fields_["sshAccess.knownHosts"]); !file.empty()) {
+      addField("sshAccess.knownHosts", file.starts_with('/') ? file : fromSite(ssh.knownHosts));
+    }
+    if (ssh.jumpHost) {
+      addField("sshAccess.jumpHost", ssh.jumpUsername + "@" + addressText(*ssh.jumpHost));
+    }
+    addField("sshAccess.timeout", exactDuration(ssh.timeout));
+    addField("sshAccess.workDirectory", ssh.workDirectory);
   }
 
   void addBaseline(const Node& spec) {

@@ -18,6 +18,8 @@ struct DeviceSource {
   const Node* model = nullptr;  // Null for a server.
   const Node* address = nullptr;
   Endpoint endpoint;
+  const Node* hostSource = nullptr;  // Null without a host.
+  SshAddress host;
 };
 
 using DeviceSources = std::unordered_map<std::string, DeviceSource>;

@@ -4,7 +4,8 @@ namespace rackform::kinds {
 
 void lowerSiteDefaults(const Document& document, Lowering& lowering) {
   auto defaults = readLayer(document.metadata(), lowering)
-                      .under(readAccessLayer(document.spec()["bmc"], lowering));
+                      .under(readAccessLayer(document.spec()["bmc"], lowering))
+                      .under(readSshLayer(document.spec()["ssh"], lowering));
   if (lowering.siteDocument != nullptr) {
     lowering.errors.add((*document.root)["kind"],
                         "a site has one Site document; the other is at " +

@@ -82,4 +82,28 @@ std::optional<SecretRef> secretOf(const Node& node) {
   return secret;
 }
 
+std::optional<Duration> positiveDuration(const Node& map, std::string_view key,
+                                         config::Diagnostics& errors) {
+  const auto duration = durationOf(map[key]);
+  if (duration != Duration(0)) return duration;
+  errors.add(map[key], config::inQuotes(key) + " must be longer than zero");
+  return std::nullopt;
+}
+
+std::optional<double> positiveNumber(const Node& map, std::string_view key,
+                                     config::Diagnostics& errors) {
+  if (!map[key].isScalar()) return std::nullopt;
+  std::string_view text = map[key].text;
+  if (const double number = takeNumber(text); number > 0) return number;
+  errors.add(map[key], config::inQuotes(key) + " must be more than zero");
+  return std::nullopt;
+}
+
+void mergeEnvironment(std::map<std::string, std::string>& environment, const Node& map) {
+  for (const auto& [name, value] : map.entries) {
+    if (value->isScalar()) environment[name->text] = value->text;
+    if (value->isNull()) environment.erase(name->text);
+  }
+}
+
 }  // namespace rackform::kinds

@@ -8,6 +8,7 @@ spec:
     count: 18
     slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
     gpusPerTray: 4
+    gpu: gb200
     builder: nvidia-gb200
   switches:
     count: 9
@@ -23,6 +24,7 @@ spec:
     count: 18
     slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
     gpusPerTray: 4
+    gpu: gb300
     builder: supermicro-gb300
   switches:
     count: 9
