@@ -1,0 +1,1 @@
+"""rackform's own training job. docs/training.md describes its flags and its log."""
