@@ -60,14 +60,19 @@ json::value Bmc::get(const std::string& uri) {
   return std::move(*found);
 }
 
-std::optional<json::value> Bmc::firstPage(const std::string& uri) {
+bool Bmc::expands() {
   const JsonView root = session_.root();
   const JsonView offer = root["ProtocolFeaturesSupported"]["ExpandQuery"];
   // AMI's $expand drops properties, and there is no telling which.
   const bool trusted = offer["NoLinks"].boolean().value_or(false) &&
                        root["Vendor"].view() != "AMI" && !root["Oem"]["Ami"].exists();
-  if (!trusted || expandRefused_ || uri.empty()) return find(uri);
+  return trusted && !expandRefused_;
+}
 
+std::optional<json::value> Bmc::firstPage(const std::string& uri) {
+  if (!expands() || uri.empty()) return find(uri);
+
+  const JsonView offer = session_.root()["ProtocolFeaturesSupported"]["ExpandQuery"];
   const bool levels = offer["Levels"].boolean().value_or(false);
   const auto path = session_.link().pathOf(uri) + (levels ? "?$expand=.($levels=1)" : "?$expand=.");
   Reply reply = session_.send({.path = path});

@@ -28,6 +28,8 @@ class Bmc {
   std::optional<json::value> find(const std::string& uri);
   json::value get(const std::string& uri);
 
+  /// Whether members() takes one request.
+  bool expands();
   std::vector<std::string> memberUris(const std::string& uri);
   /// A collection's members in full, through $expand where it can be trusted. One that comes
   /// without the property `complete` is read by itself. Unset if there is no such collection.

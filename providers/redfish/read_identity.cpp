@@ -27,18 +27,14 @@ void fillGaps(Facts& facts, JsonView resource) {
 std::optional<Verdict> findLeak(Bmc& bmc, const Builder& layout,
                                 std::vector<std::string>& notices) {
   if (layout.leakChassis.empty()) return std::nullopt;
-  const auto detectors =
-      bmc.membersBelow(bmc.chassisUri(layout.leakChassis),
-                       {"ThermalSubsystem", "LeakDetection", "LeakDetectors"}, "DetectorState")
-          .value_or(std::vector<json::value>{});
+  const auto detectors = readLeakDetectors(bmc, layout);
   if (detectors.empty())
     notices.emplace_back("it shows no leak detectors, so a leak would go unseen");
-  for (const JsonView detector : detectors) {
-    const auto state = deviceText(detector["DetectorState"]);
-    if (state == "OK") continue;
+  for (const auto& detector : detectors) {
+    if (detector.dry()) continue;
     return Verdict{Outcome::Blocked,
-                   fmt::format("leak detector {} reads {}; have the tray inspected",
-                               deviceText(detector["Id"]), state.empty() ? "nothing" : state),
+                   fmt::format("leak detector {} reads {}; have the tray inspected", detector.name,
+                               detector.state),
                    Remedy::Plan};
   }
   return std::nullopt;
@@ -104,6 +100,19 @@ Facts readIdentity(Bmc& bmc, JsonView system) {
   }
   if (facts.model.empty()) facts.model = fruText(bmc.session().root()["Product"]);
   return facts;
+}
+
+std::vector<LeakDetector> readLeakDetectors(Bmc& bmc, const Builder& layout) {
+  const auto members =
+      bmc.membersBelow(bmc.chassisUri(layout.leakChassis),
+                       {"ThermalSubsystem", "LeakDetection", "LeakDetectors"}, "DetectorState")
+          .value_or(std::vector<json::value>{});
+  std::vector<LeakDetector> detectors;
+  for (const JsonView member : members) {
+    const auto state = deviceText(member["DetectorState"]);
+    detectors.push_back({deviceText(member["Id"]), state.empty() ? "nothing" : state});
+  }
+  return detectors;
 }
 
 std::optional<Verdict> findHazard(Bmc& bmc, const std::string& serial,

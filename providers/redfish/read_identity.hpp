@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "providers/redfish/bmc.hpp"
 #include "providers/redfish/tasks.hpp"
@@ -15,6 +16,15 @@ std::optional<Power> powerOf(JsonView system);
 
 /// Vendor, model, serial and power.
 Facts readIdentity(Bmc& bmc, JsonView system);
+
+struct LeakDetector {
+  std::string name;
+  std::string state;  // "nothing" if it gives none.
+
+  bool dry() const { return state == "OK"; }
+};
+
+std::vector<LeakDetector> readLeakDetectors(Bmc& bmc, const Builder& layout);
 
 /// A leak, the wrong slot, a changed serial number (it is pinned when first seen), or a running
 /// update, in that order. What cannot be checked is added to `notices`.

@@ -10,6 +10,7 @@
 #include "providers/redfish/diff_machine.hpp"
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/observe_machine.hpp"
+#include "providers/redfish/sensor_reader.hpp"
 #include "providers/redfish/steps.hpp"
 #include "providers/redfish/tasks.hpp"
 
@@ -29,7 +30,7 @@ void verifyBundle(const Bundle& bundle) {
                                                   bundle.file.string(), found, bundle.sha256)}});
 }
 
-class RedfishProvider final : public Provider, public PowerControl {
+class RedfishProvider final : public Provider, public PowerControl, public Sensors {
  public:
   RedfishProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
                   double timeScale)
@@ -101,7 +102,19 @@ class RedfishProvider final : public Provider, public PowerControl {
   }
 
   std::vector<Capability*> capabilitiesOf(const std::string& device) override {
-    return slots_.contains(device) ? std::vector<Capability*>{this} : std::vector<Capability*>{};
+    const auto slot = slots_.find(device);
+    if (slot == slots_.end()) return {};
+    std::vector<Capability*> offered{static_cast<PowerControl*>(this)};
+    if (slot->second.device->role == Role::Compute) offered.push_back(static_cast<Sensors*>(this));
+    return offered;
+  }
+
+  std::vector<Reading> readSensors(const std::string& device) override {
+    return withBmc(device, [&](Bmc& bmc) {
+      auto& reader = slots_.at(device).sensors;
+      if (!reader) reader = std::make_unique<SensorReader>();
+      return reader->read(bmc);
+    });
   }
 
   std::vector<Step> activate(const std::string& device, Activation activation,
@@ -127,6 +140,7 @@ class RedfishProvider final : public Provider, public PowerControl {
     const Device* device = nullptr;
     std::mutex mutex;
     std::unique_ptr<Bmc> bmc;
+    std::unique_ptr<SensorReader> sensors;
   };
 
   template <typename Use>
@@ -144,7 +158,11 @@ class RedfishProvider final : public Provider, public PowerControl {
     const auto handler = verbNamed(step.verb).*phase;
     if (handler == nullptr) throw Error("the step '" + step.verb + "' cannot go on from here");
     try {
-      return withBmc(step.targets.at(0), [&](Bmc& bmc) { return handler({bmc, step, attempt}); });
+      return withBmc(step.targets.at(0), [&](Bmc& bmc) {
+        // New firmware, or a boot, may bring other sensors and thresholds.
+        if (phase == &Verb::start) slots_.at(bmc.device().name).sensors.reset();
+        return handler({bmc, step, attempt});
+      });
     } catch (const PasswordChangeRequired&) {
       // It has been reset since the earlier run, and its survey starts from there.
       if (step.carriedFrom) return Report::ready();
