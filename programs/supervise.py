@@ -443,7 +443,7 @@ def start(upload: str) -> Record:
         lambda: all(map(os.path.exists, files.values())) or status(folder)["state"] != "running",
         DAEMON_WAIT_SECONDS,
     )
-    answer = {**status(folder), "waiting": not settled}
+    answer: Record = {**status(folder), "waiting": not settled}
     if settled and answer["state"] == "running":
         answer["daemons"] = {node: read_text(path) for node, path in files.items()}
     return answer

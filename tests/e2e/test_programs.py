@@ -214,7 +214,9 @@ def container(tmp_path, runtime="docker"):
 @pytest.mark.parametrize(
     ("runtime", "gpus"), [("docker", "--gpus=all"), ("podman", "--device=nvidia.com/gpu=all")]
 )
-def test_a_container_gets_the_gpus_the_folder_and_the_environment(make_job, tmp_path, runtime, gpus):
+def test_a_container_gets_the_gpus_the_folder_and_the_environment(
+    make_job, tmp_path, runtime, gpus
+):
     job = make_job(["tool", "a b", "0"], container=container(tmp_path, runtime))
     assert job.finish().items() >= {"state": "exited", "code": 0}.items()
     assert "detail" not in job.ask("status")

@@ -12,6 +12,10 @@
 #include "providers/clients/ssh_trust.hpp"
 #include "tests/unit/node/lab.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 using namespace rackform;
 using namespace rackform::testing;
 using namespace std::chrono_literals;
@@ -141,8 +145,14 @@ TEST_SUITE("ssh" * doctest::skip(lacksSshd())) {
     folder.write("right", "open sesame\n");
     folder.write("wrong", "open barley\n");
     startNode("n1");
-    access->key = secretIn("ecdsa");
-    CHECK(greet() == "hello\n");
+    {
+#ifdef __SANITIZE_ADDRESS__
+      // libssh2 1.10 leaks one BIGNUM each time that it reads an ECDSA key in OpenSSH's format.
+      const __lsan::ScopedDisabler leaking;
+#endif
+      access->key = secretIn("ecdsa");
+      CHECK(greet() == "hello\n");
+    }
     for (const char* key : {"locked", "pem"}) {
       CAPTURE(key);
       access->key = secretIn(key);
