@@ -94,10 +94,27 @@ install_tool() {
   return 1
 }
 
+# Exports RACKFORM_TORCH_PYTHON, a Python that has PyTorch, unless the caller has chosen one.
+install_pytorch() {
+  local prefix=$root/.tools/torch spec=pytorch-cpu=2.10
+  [[ -z ${RACKFORM_TORCH_PYTHON:-} ]] || return 0
+  # This record is written as PyTorch itself is linked, so a download that broke off is tried again.
+  installed() { compgen -G "$prefix/conda-meta/pytorch-2.10.*.json" >/dev/null; }
+  if ! installed && has micromamba; then
+    say "Installing $spec in .tools/"
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" >&2
+  fi
+  installed && export RACKFORM_TORCH_PYTHON=$prefix/bin/python && return
+  say "PyTorch is missing. Set RACKFORM_TORCH_PYTHON to a Python that has it," \
+    "or install micromamba to get $spec from conda-forge."
+  return 1
+}
+
 install_test_tools() {
   local status=0
   install_packages "${test_packages[@]}" || status=1
   has sops || install_tool sops go-sops || status=1
+  install_pytorch || status=1
   return $status
 }
 

@@ -86,7 +86,7 @@ def count(weights: dict[str, tuple[int, ...]]) -> int:
 
 # fmt: off
 _TINY = Shape(layers=2, width=64, heads=4, feed_forward=192, vocabulary=256, sequence=64,
-              batch=4, micro_batches=2, learning_rate=1e-2, check_every=5, checkpoint_every=10)
+              batch=2, micro_batches=2, learning_rate=1e-2, check_every=5, checkpoint_every=10)
 _SMALL = Shape(layers=8, width=512, heads=8, feed_forward=1792, vocabulary=8192, sequence=512,
                batch=2, micro_batches=1, learning_rate=1e-3, check_every=10, checkpoint_every=200)
 _TRAY = Shape(layers=32, width=4096, heads=32, feed_forward=14336, vocabulary=32768, sequence=4096,
