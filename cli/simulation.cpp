@@ -14,11 +14,16 @@ namespace rackform::cli {
 namespace {
 
 constexpr const char* kFactoryReference = "the simulator's factory password";
+constexpr const char* kLoginKeyReference = "the key to the simulator's hosts";
 
 class StandInSecrets final : public Secrets {
  public:
   std::string reveal(const SecretRef& reference) override {
     if (reference.name == kFactoryReference) return sim::kFactoryPassword;
+    if (reference.name == kLoginKeyReference) {
+      static const std::string key = sim::newPrivateKey();
+      return key;
+    }
     const auto identity = reference.describe() + joined(reference.command, "\n");
     return "Sim-" + sha256(identity).substr(0, 12);  // A length that trays and switches both take.
   }
@@ -36,7 +41,8 @@ sim::Hardware hardwareOf(const Site& site, const Device& device) {
   return supermicro ? sim::Hardware::Gb300Tray : sim::Hardware::Gb200Tray;
 }
 
-void addFault(sim::Description& description, const Site& site, const std::string& given) {
+void addFault(sim::Description& description, const Site& site, const std::string& given,
+              bool burnsIn) {
   const auto colon = given.find(':');
   const auto name = given.substr(0, colon);
   std::vector<std::string> known;
@@ -50,8 +56,19 @@ void addFault(sim::Description& description, const Site& site, const std::string
   if (colon == std::string::npos)
     throw Error("--sim-fault takes FAULT:DEVICE, such as " + name + ":r001-c01");
   for (const Device* device : site.inventory.select({given.substr(colon + 1)}, {})) {
-    if (device->lifecycle == Lifecycle::Active) description.faults.push_back({name, device->name});
+    if (device->lifecycle != Lifecycle::Active) continue;
+    const bool jobHangs = name == "hang" && burnsIn && device->role == Role::Compute;
+    description.faults.push_back({jobHangs ? "job-hang" : name, device->name});
   }
+}
+
+void describeHosts(sim::Description& description, const BurnIn& burnIn) {
+  const Network& network = burnIn.network;
+  description.network = {.ethernet = network.fabric == "roce" || network.fabric == "spectrum-x",
+                         .ports = network.ports,
+                         .portCount = network.portsPerTray,
+                         .portGbps = network.portGbps};
+  for (const auto& [name, path] : burnIn.tools) description.programs[path] = name;
 }
 
 void substituteBundles(Site& site, const std::filesystem::path& directory) {
@@ -93,6 +110,27 @@ void substituteAccess(Site& site, const sim::Addresses& addresses) {
   }
 }
 
+/// Nothing that the site says of reaching a host is kept, but for the name and the folder there.
+void substituteHosts(Site& site, const sim::Addresses& addresses) {
+  std::map<std::shared_ptr<const SshAccess>, std::shared_ptr<const SshAccess>> substitutes;
+  for (auto& [name, machine] : site.machines) {
+    const auto declared = machine.host ? machine.host->access : nullptr;
+    machine.host.reset();
+    const auto found = addresses.find(name);
+    if (found == addresses.end()) continue;
+    auto& substitute = substitutes[declared];
+    if (!substitute) {
+      SshAccess access{.key = SecretRef{.name = kLoginKeyReference}};
+      if (declared) {
+        access.username = declared->username;
+        access.workDirectory = declared->workDirectory;
+      }
+      substitute = std::make_shared<const SshAccess>(std::move(access));
+    }
+    machine.host = {{found->second.host, found->second.port}, substitute};
+  }
+}
+
 }  // namespace
 
 int serveAttachedSimulator(const std::filesystem::path& directory) {
@@ -103,11 +141,12 @@ int serveAttachedSimulator(const std::filesystem::path& directory) {
 std::string faultHelp() {
   std::string help = "Faults:";
   for (const auto& [name, effect] : sim::faultKinds())
-    help += fmt::format("\n  {:<18} {}", name, effect);
+    help += fmt::format("\n  {:<30} {}", name, effect);
   return help;
 }
 
-sim::Description describeHardware(const Site& site, const std::vector<std::string>& faults) {
+sim::Description describeHardware(const Site& site, const std::vector<std::string>& faults,
+                                  bool burnsIn) {
   sim::Description description;
   for (const auto& device : site.inventory.devices()) {
     if (device.lifecycle != Lifecycle::Active) continue;
@@ -119,13 +158,15 @@ sim::Description describeHardware(const Site& site, const std::vector<std::strin
                                    .slot = device.slot,
                                    .username = intent.access->username,
                                    .extraBios = intent.bios});
+    if (intent.host) description.devices.back().hostUsername = intent.host->access->username;
   }
   for (const auto& [name, baseline] : site.baselines) {
     for (const auto& bundle : baseline.bundles) {
       description.bundles.push_back({bundle.sha256, bundle.versions});
     }
   }
-  for (const auto& fault : faults) addFault(description, site, fault);
+  describeHosts(description, site.burnIn);
+  for (const auto& fault : faults) addFault(description, site, fault, burnsIn);
   return description;
 }
 
@@ -133,10 +174,12 @@ std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::pat
                                           const Options& options) {
   const auto home = std::filesystem::absolute(directory / "devices");
   substituteBundles(site, std::filesystem::absolute(directory / "bundles"));
-  auto attachment = sim::attach(home, describeHardware(site, options.faults), options.timeScale,
+  const auto description = describeHardware(site, options.faults, site.burnIn.declared);
+  auto attachment = sim::attach(home, description, options.timeScale,
                                 {std::filesystem::read_symlink("/proc/self/exe").string(),
                                  std::string(kServeAttached), home.string()});
   substituteAccess(site, attachment->addresses());
+  substituteHosts(site, attachment->hostAddresses());
   return attachment;
 }
 

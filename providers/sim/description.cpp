@@ -10,10 +10,12 @@ namespace rackform::sim {
 BOOST_DESCRIBE_ENUM(Hardware, Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server)
 BOOST_DESCRIBE_STRUCT(Address, (), (host, port, tls))
 BOOST_DESCRIBE_STRUCT(DeviceDescription, (),
-                      (name, hardware, rack, trayIndex, slot, username, address, extraBios))
+                      (name, hardware, rack, trayIndex, slot, username, address, extraBios,
+                       hostUsername, hostAddress))
+BOOST_DESCRIBE_STRUCT(Network, (), (ethernet, ports, portCount, portGbps))
 BOOST_DESCRIBE_STRUCT(BundleDescription, (), (sha256, versions))
 BOOST_DESCRIBE_STRUCT(Fault, (), (name, device))
-BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults))
+BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults, network, programs))
 
 void checkDescription(const Description& description) {
   std::map<std::string_view, Hardware> hardware;
@@ -32,7 +34,8 @@ void checkDescription(const Description& description) {
       throw Error(fmt::format("fault {}: no device is named '{}'", fault.name, fault.device));
     }
     if (!canShow(device->second, trap)) {
-      throw Error(fmt::format("fault {}: {} has no sensor for it", fault.name, fault.device));
+      const char* lack = strikesHost(trap) ? "simulated host" : "sensor";
+      throw Error(fmt::format("fault {}: {} has no {} for it", fault.name, fault.device, lack));
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "providers/sim/faults.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/base/error.hpp"
@@ -14,9 +15,12 @@ struct TrapEntry {
   const char* effect;
 };
 
+constexpr const char* kSometimes = "in the first job that can show it, and half of the others";
+
 constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::Dead, "dead", "drops every connection"},
-    {Trap::Hang, "hang", "takes requests and never answers"},
+    {Trap::Hang, "bmc-hang", "takes requests and never answers"},
+    {Trap::Hang, "hang", "job-hang on a compute tray that is to be burnt in; else bmc-hang"},
     {Trap::Html, "html", "answers everything with 200 and a web page"},
     {Trap::EndlessPages, "endless-pages", "every page of a collection links to another"},
     {Trap::HugeBody, "huge-body", "answers with a gigabyte"},
@@ -53,6 +57,24 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::PowerConflict, "power-conflict",
      "answers 409 when asked for the power state that it is in"},
     {Trap::CopyStuck, "copy-stuck", "the ERoTs' background copy never ends"},
+    {Trap::SlowGpu, "slow-gpu", "one GPU takes 15% longer to compute"},
+    {Trap::SilentCorruption, "silent-corruption", "one GPU computes wrongly, and seems healthy"},
+    {Trap::DeadNvlink, "dead-nvlink", "one GPU has lost a third of its NVLinks"},
+    {Trap::TcpFallback, "tcp-fallback", "NCCL uses TCP between nodes"},
+    {Trap::JobHang, "job-hang", "jobs across nodes never end"},
+    {Trap::Xid, "xid", "a job dies under load, and the kernel logs a fatal Xid"},
+    {Trap::Overheat, "overheat", "under load one GPU passes its critical temperature, and slows"},
+    {Trap::LeakUnderLoad, "leak-under-load", "a leak begins with the first load"},
+    {Trap::MissingTool, "missing-tool", "the host has no dcgmi"},
+    {Trap::GpuBusy, "gpu-busy", "someone else's process is on a GPU"},
+    {Trap::SometimesSlowGpu, "slow-gpu-intermittent", kSometimes},
+    {Trap::SometimesSilentCorruption, "silent-corruption-intermittent", kSometimes},
+    {Trap::SometimesDeadNvlink, "dead-nvlink-intermittent", kSometimes},
+    {Trap::SometimesTcpFallback, "tcp-fallback-intermittent", kSometimes},
+    {Trap::SometimesJobHang, "job-hang-intermittent", kSometimes},
+    {Trap::SometimesJobHang, "hang-intermittent", "job-hang-intermittent"},
+    {Trap::SometimesXid, "xid-intermittent", kSometimes},
+    {Trap::SometimesOverheat, "overheat-intermittent", kSometimes},
 });
 
 }  // namespace
@@ -76,9 +98,19 @@ Trap trapNamed(const std::string& name) {
   throw Error("unknown fault '" + name + "'; the faults are " + joined(names, ", "));
 }
 
+const char* nameOf(Trap trap) {
+  return std::ranges::find(kTrapTable, trap, &TrapEntry::trap)->name;
+}
+
+std::optional<Trap> intermittentFormOf(Trap trap) {
+  const std::string name = std::string(nameOf(trap)) + "-intermittent";
+  const auto* entry = std::ranges::find(kTrapTable, name, &TrapEntry::name);
+  return entry == kTrapTable.end() ? std::nullopt : std::optional(entry->trap);
+}
+
 bool canShow(Hardware hardware, Trap trap) {
   const bool computeTray = hardware == Hardware::Gb200Tray || hardware == Hardware::Gb300Tray;
-  if (trap == Trap::WrongSlot) return computeTray;
+  if (trap == Trap::WrongSlot || strikesHost(trap)) return computeTray;
   if (trap == Trap::Leak) return computeTray || hardware == Hardware::SwitchTray;
   return true;
 }

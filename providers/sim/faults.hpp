@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -43,12 +44,39 @@ enum class Trap : std::uint8_t {
   Drift,
   PowerConflict,
   CopyStuck,
+
+  // Of a compute tray's host, from here on.
+  SlowGpu,
+  SilentCorruption,
+  DeadNvlink,
+  TcpFallback,
+  JobHang,
+  Xid,
+  Overheat,
+  LeakUnderLoad,
+  MissingTool,
+  GpuBusy,
+  SometimesSlowGpu,
+  SometimesSilentCorruption,
+  SometimesDeadNvlink,
+  SometimesTcpFallback,
+  SometimesJobHang,
+  SometimesXid,
+  SometimesOverheat,
 };
 
 using Traps = std::set<Trap>;
 
 /// Throws an Error that lists the names.
 Trap trapNamed(const std::string& name);
+const char* nameOf(Trap trap);
+
+inline bool strikesHost(Trap trap) {
+  return trap >= Trap::SlowGpu;
+}
+
+/// The fault that brings about `trap` in only some jobs, if there is one.
+std::optional<Trap> intermittentFormOf(Trap trap);
 
 /// False where a client could not see the fault, and so could not be blamed for ignoring it.
 bool canShow(Hardware hardware, Trap trap);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace rackform::sim {
@@ -14,5 +15,10 @@ constexpr std::uint64_t seeded(std::string_view subject, std::string_view purpos
   }
   return hash ^ (hash >> 29U);
 }
+
+std::string seededUuid(std::string_view subject, std::string_view purpose);
+
+/// Bell-shaped around 0, with a standard deviation of 1, and never beyond 3.
+double seededNoise(std::uint64_t seed, std::uint64_t draw);
 
 }  // namespace rackform::sim

@@ -25,6 +25,7 @@ namespace {
 constexpr std::size_t kMaxDescriptionBytes = std::size_t{1} << 30U;
 constexpr const char* kDescriptionFile = "description.json";
 constexpr const char* kAddressesFile = "addresses.json";
+constexpr const char* kHostAddressesFile = "host-addresses.json";
 constexpr const char* kClockFile = "clock";
 
 class FolderLock {
@@ -77,6 +78,11 @@ void prepareFolder(const std::filesystem::path& directory) {
   if (error) throw Error("cannot create " + directory.string() + ": " + error.message());
 }
 
+void publishAddresses(const std::filesystem::path& directory, const ServedSite& site) {
+  replaceFile(directory / kAddressesFile, addressesText(site.addresses()));
+  replaceFile(directory / kHostAddressesFile, addressesText(site.hostAddresses()));
+}
+
 class HeldSimulator final : public Attachment {
  public:
   HeldSimulator(const std::filesystem::path& directory, const std::string& description,
@@ -96,15 +102,18 @@ class HeldSimulator final : public Attachment {
       launch(command, directory / "simulator.log");
     }
     addresses_ = parseAddresses(readFile(directory / kAddressesFile, kMaxDescriptionBytes));
+    hostAddresses_ = parseAddresses(readFile(directory / kHostAddressesFile, kMaxDescriptionBytes));
   }
 
   const Addresses& addresses() const override { return addresses_; }
+  const Addresses& hostAddresses() const override { return hostAddresses_; }
   Clock& clock() override { return *clock_; }
 
  private:
   FolderLock holders_;
   std::unique_ptr<Clock> clock_;
   Addresses addresses_;
+  Addresses hostAddresses_;
 };
 
 /// Stops a server when the last holder has gone. Its thread may wait for ever, if a signal stops
@@ -135,7 +144,7 @@ void serveWhileHeld(const std::filesystem::path& directory, LaunchReport& report
   const auto clock = followSharedClock(directory / kClockFile);
   const std::string description = readFile(directory / kDescriptionFile, kMaxDescriptionBytes);
   ServedSite site(directory, parseDescription(description), *clock);
-  replaceFile(directory / kAddressesFile, addressesText(site.addresses()));
+  publishAddresses(directory, site);
   report.ready();
   watch->watch(&site.server());
   std::thread([watch] { watch->await(); }).detach();
@@ -164,7 +173,7 @@ void serveAttached(const std::filesystem::path& directory) {
 }
 
 void serve(const std::filesystem::path& directory, const Description& description, double rate,
-           const std::function<void(const Addresses&)>& listening) {
+           const std::function<void(const Addresses& bmcs, const Addresses& hosts)>& listening) {
   checkDescription(description);
   prepareFolder(directory);
   FolderLock gate(directory, "gate");
@@ -177,9 +186,10 @@ void serve(const std::filesystem::path& directory, const Description& descriptio
   const auto clock = driveSharedClock(directory / kClockFile, rate);
   ServedSite site(directory, description, *clock);
   replaceFile(directory / kDescriptionFile, descriptionText(description));
-  replaceFile(directory / kAddressesFile, addressesText(site.addresses()));
+  publishAddresses(directory, site);
+  site.writeLoginFiles(directory);
   gate.release();
-  listening(site.addresses());
+  listening(site.addresses(), site.hostAddresses());
   site.server().run();
 }
 

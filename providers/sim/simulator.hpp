@@ -38,6 +38,18 @@ struct DeviceDescription {
   /// Attributes that its BIOS has besides the usual ones, each with a sample value that gives its
   /// type. The factory value differs from the sample.
   std::map<std::string, std::string> extraBios;
+
+  // A compute tray's host.
+  std::string hostUsername = "root";
+  std::optional<Address> hostAddress;  // Left out: the simulator picks a free one.
+};
+
+/// The scale-out ports of every compute tray. What is left out follows the tray's hardware.
+struct Network {
+  bool ethernet = false;
+  std::vector<std::string> ports;
+  int portCount = 0;
+  double portGbps = 0;
 };
 
 /// An upload is recognised by its digest. Any other fails verification.
@@ -55,6 +67,8 @@ struct Description {
   std::vector<DeviceDescription> devices;
   std::vector<BundleDescription> bundles;
   std::vector<Fault> faults;
+  Network network;
+  std::map<std::string, std::string> programs;  // Path on the hosts -> usual name.
 };
 
 struct FaultKind {
@@ -75,6 +89,8 @@ class Attachment {
   virtual ~Attachment() = default;
 
   virtual const Addresses& addresses() const = 0;
+  /// Where the hosts of the compute trays answer SSH.
+  virtual const Addresses& hostAddresses() const = 0;
   /// The clock that the devices live by.
   virtual Clock& clock() = 0;
 };
@@ -90,7 +106,11 @@ std::unique_ptr<Attachment> attach(const std::filesystem::path& directory,
 void serveAttached(const std::filesystem::path& directory);
 
 /// Serves in this process until SIGINT or SIGTERM; `listening` is called once all devices listen.
+/// The hosts' key is then in the folder's known_hosts, and a key for clients in its login-key.
 void serve(const std::filesystem::path& directory, const Description& description, double rate,
-           const std::function<void(const Addresses&)>& listening);
+           const std::function<void(const Addresses& bmcs, const Addresses& hosts)>& listening);
+
+/// A new ed25519 key, as ssh-keygen would write it. The hosts take any key.
+std::string newPrivateKey();
 
 }  // namespace rackform::sim

@@ -77,8 +77,8 @@ void judgeWrite(const Call& call) {
   const auto type = JsonView(call.body)["ResetType"].view();
   const bool powersOff =
       call.path.starts_with("Systems/") && (type == "ForceOff" || type == "GracefulShutdown");
-  if (call.machine.has(Trap::Leak) && powersOff) return;
-  if (call.machine.has(Trap::Leak)) call.machine.violation("a write to a leaking tray");
+  if (call.machine.leaking() && powersOff) return;
+  if (call.machine.leaking()) call.machine.violation("a write to a leaking tray");
   if (call.machine.has(Trap::WrongSlot))
     call.machine.violation("a write to a tray in the wrong slot");
 }

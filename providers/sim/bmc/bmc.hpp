@@ -17,6 +17,8 @@ class Bmc final : public Endpoint {
  public:
   Bmc(const DeviceDescription& description, const Traps& traps, const Surroundings& surroundings);
 
+  Machine& machine() { return machine_; }
+
   bool acceptsConnections() override;
   std::optional<Response> screen(const Request& head) override;
   Response handle(const Request& request) override;

@@ -54,6 +54,7 @@ Routes accountRoutes();
 Routes systemRoutes();
 Routes bootRoutes();
 Routes chassisRoutes();
+Routes sensorRoutes();
 Routes managerRoutes();
 Routes updateRoutes();
 Routes taskRoutes();

@@ -122,7 +122,7 @@ Reply listLeakDetectors(const Call& call) {
 Reply getLeakDetector(const Call& call) {
   const auto detectors = detectorsOf(call);
   requireFound(call, std::ranges::count(detectors, call.ids[1]) == 1);
-  const bool wet = call.machine.has(Trap::Leak) && call.ids[1] == detectors.back();
+  const bool wet = call.machine.leaking() && call.ids[1] == detectors.back();
   const char* state = wet ? "Critical" : "OK";
   return resource(call, "LeakDetector.v1_1_0",
                   {{"DetectorState", state},
@@ -152,7 +152,6 @@ Routes chassisRoutes() {
           {"GET", "Chassis/*", getChassis},
           {"GET", "Chassis/*/Controls", listNothingInChassis},
           {"GET", "Chassis/*/PCIeDevices", listNothingInChassis},
-          {"GET", "Chassis/*/Sensors", listNothingInChassis},
           {"GET", "Chassis/*/TrustedComponents", listNothingInChassis},
           {"GET", "Chassis/*/ThermalSubsystem", getThermalSubsystem},
           {"GET", "Chassis/*/ThermalSubsystem/LeakDetection", getLeakDetection},

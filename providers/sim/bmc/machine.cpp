@@ -28,6 +28,7 @@ Machine::Machine(DeviceDescription description, Traps traps, const Surroundings&
       clock_(surroundings.clock),
       record_(surroundings.record),
       bundles_(surroundings.bundles),
+      activity_(profile_.computeTray ? surroundings.activity : nullptr),
       stateFile_(surroundings.stateFolder / (description_.name + ".json")),
       now_(clock_.now()) {
   const std::string product = profile_.vendor + ' ' + profile_.product;
@@ -114,6 +115,19 @@ bool Machine::hmcUp() const {
   return now_ >= std::max(state_.hmcStart, state_.bmcStart + kHmcDiscoveryTime);
 }
 
+bool Machine::hostUp() const {
+  const HostState& host = state_.host;
+  return host.on && now_ >= host.bootStart + kBootTime && !host.shutsDownAt && !host.bootsAt;
+}
+
+TrayLoad Machine::load() const {
+  return activity_ != nullptr ? activity_->load(description_.name) : TrayLoad();
+}
+
+bool Machine::leaking() const {
+  return has(Trap::Leak) || (has(Trap::LeakUnderLoad) && load().sprangLeak);
+}
+
 bool Machine::copyingInBackground() const {
   return has(Trap::CopyStuck) || now_ < state_.backgroundCopyEnd;
 }
@@ -136,8 +150,9 @@ void Machine::powerOn() {
 
 void Machine::powerOff(bool graceful) {
   if (!state_.host.on) return;
-  interruptFlash("a power-off", has(Trap::Leak));
+  interruptFlash("a power-off", leaking());
   if (graceful && has(Trap::IgnoresShutdown)) return;
+  haltJobs("a power-off", leaking());
   HostState& host = edit().host;
   host.bootsAt.reset();
   if (!graceful) {
@@ -150,6 +165,7 @@ void Machine::powerOff(bool graceful) {
 void Machine::reboot(bool graceful) {
   if (!state_.host.on) return powerOn();
   interruptFlash("a reboot");
+  haltJobs("a reboot");
   note("reboot");
   if (!graceful) return startBoot();
   edit().host.shutsDownAt.reset();
@@ -158,6 +174,7 @@ void Machine::reboot(bool graceful) {
 
 void Machine::auxCycle() {
   interruptFlash("an aux power cycle");
+  haltJobs("an aux power cycle");
   note("aux-cycle");
   takeBmcDown(kAuxDowntime + std::chrono::seconds(seeded(description_.name, "aux") % 60));
   state_.hmcStart = state_.bmcStart + kHmcLagAfterAuxCycle;
@@ -208,6 +225,12 @@ void Machine::interruptFlash(const std::string& cause, bool excused) {
   endFlash(*flash);
 }
 
+void Machine::haltJobs(const std::string& cause, bool excused) {
+  if (activity_ != nullptr && activity_->halt(description_.name) && !excused) {
+    violation(cause + " under a running job");
+  }
+}
+
 void Machine::endFlash(Flash& flash) {
   edited_ = true;
   flash.ended = true;
@@ -250,7 +273,7 @@ void Machine::stopHost() {
 
 void Machine::finishShutdown() {
   // A flash may have begun while the host was shutting down.
-  if (ownFlash() != nullptr) interruptFlash("a power-off", has(Trap::Leak));
+  if (ownFlash() != nullptr) interruptFlash("a power-off", leaking());
   note("power-off");
   stopHost();
 }

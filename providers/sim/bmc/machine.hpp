@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "providers/sim/bmc/activity.hpp"
 #include "providers/sim/bmc/profile.hpp"
 #include "providers/sim/bmc/state.hpp"
 #include "providers/sim/faults.hpp"
@@ -19,7 +20,10 @@ struct Surroundings {
   Record& record;
   const std::vector<BundleDescription>& bundles;
   std::filesystem::path stateFolder;
+  HostActivity* activity = nullptr;  // Null where no host runs anything.
 };
+
+inline constexpr std::chrono::seconds kBootTime{240};
 
 /// The hardware behind a BMC, free of any protocol. Nothing runs in the background: catchUp() plays
 /// whatever has fallen due since the last call, each at its own time.
@@ -31,6 +35,7 @@ class Machine {
   const Profile& profile() const { return profile_; }
   const std::vector<BundleDescription>& bundles() const { return bundles_; }
   bool has(Trap trap) const { return traps_.contains(trap); }
+  const Traps& traps() const { return traps_; }
   std::string serial(std::string_view part) const;
   std::string passwordDigest(std::string_view password) const;
 
@@ -47,6 +52,10 @@ class Machine {
 
   bool bmcUp() const;
   bool hmcUp() const;
+  /// Booted, and not shutting down.
+  bool hostUp() const;
+  TrayLoad load() const;
+  bool leaking() const;
   bool copyingInBackground() const;
   std::string version(const Component& component) const;
   /// Under the foreign-update fault, an update that never ends.
@@ -64,6 +73,7 @@ class Machine {
  private:
   Flash* ownFlash();
   void interruptFlash(const std::string& cause, bool excused = false);
+  void haltJobs(const std::string& cause, bool excused = false);
   void endFlash(Flash& flash);
   void activate(std::string_view glob);
   void takeBmcDown(Duration downtime);
@@ -78,6 +88,7 @@ class Machine {
   const Clock& clock_;
   Record& record_;
   const std::vector<BundleDescription>& bundles_;
+  HostActivity* activity_;
   std::filesystem::path stateFile_;
   DeviceState state_;
   bool edited_ = false;

@@ -18,8 +18,9 @@ struct SplitRoute {
 const std::vector<SplitRoute>& allRoutes() {
   static const auto table = [] {
     std::vector<SplitRoute> routes;
-    for (const auto& group : {serviceRoutes(), accountRoutes(), systemRoutes(), bootRoutes(),
-                              chassisRoutes(), managerRoutes(), updateRoutes(), taskRoutes()}) {
+    for (const auto& group :
+         {serviceRoutes(), accountRoutes(), systemRoutes(), bootRoutes(), chassisRoutes(),
+          sensorRoutes(), managerRoutes(), updateRoutes(), taskRoutes()}) {
       for (const auto& route : group) routes.push_back({route, split(route.pattern, '/')});
     }
     return routes;

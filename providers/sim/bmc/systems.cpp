@@ -23,7 +23,7 @@ constexpr auto kBootStages =
                               {70, "PCIResourceConfigStarted"},
                               {120, "SystemHardwareInitializationComplete"},
                               {180, "OSBootStarted"},
-                              {240, "OSRunning"}});
+                              {kBootTime.count(), "OSRunning"}});
 
 std::vector<std::string> hostResetTypes(const Call& call) {
   std::vector<std::string> types{"ForceOff", "PowerCycle",      "GracefulShutdown", "On",

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "providers/sim/host/jobs.hpp"
+#include "providers/sim/ssh/shell.hpp"
+
+namespace rackform::sim {
+
+/// The operating system of a compute tray. It keeps nothing in memory.
+class Host final : public Shell {
+ public:
+  /// Its files go below `folders`, under its name. All the arguments outlive it.
+  Host(Machine& machine, Jobs& jobs, const Description& site, const std::filesystem::path& folders)
+      : machine_(machine), jobs_(jobs), site_(site), folders_(folders) {}
+
+  std::optional<Time> boot() override;
+  const std::string& username() const override { return machine_.description().hostUsername; }
+  Completed run(const std::string& commandLine) override;
+  std::string absolute(const std::string& path) const override;
+  std::filesystem::path stored(const std::string& path) override;
+
+ private:
+  const std::string& name() const { return machine_.description().name; }
+  Completed listGpuProcesses();
+  Completed runAtOnce(const std::string& program, const Words& words);
+
+  Machine& machine_;
+  Jobs& jobs_;
+  const Description& site_;
+  const std::filesystem::path& folders_;
+};
+
+}  // namespace rackform::sim

@@ -1,0 +1,22 @@
+#pragma once
+
+// The few files of /etc, /proc and /sys that tell one host from another.
+
+#include <map>
+#include <string>
+
+#include "providers/sim/ssh/shell.hpp"
+#include "providers/sim/tools/program.hpp"
+
+namespace rackform::sim {
+
+using SystemFiles = std::map<std::string, std::string>;  // By absolute path.
+
+SystemFiles systemFiles(const Tray& tray, const Description& site);
+
+/// `ls FOLDER`
+Completed listSystemFiles(const SystemFiles& files, const Words& words);
+/// `grep -sH ^ FILE...`
+Completed grepSystemFiles(const SystemFiles& files, const Words& words);
+
+}  // namespace rackform::sim

@@ -1,0 +1,83 @@
+#include "providers/sim/tools/bandwidth.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rackform::sim {
+namespace {
+
+constexpr double kTcpBusBandwidth = 6;
+
+/// A figure at some sizes. It is interpolated by the size's logarithm, and level beyond the ends.
+using Curve = std::vector<std::pair<double, double>>;
+
+double figureAt(const Curve& curve, double size) {
+  const auto above = std::ranges::lower_bound(curve, size, {}, &Curve::value_type::first);
+  if (above == curve.begin()) return above->second;
+  if (above == curve.end()) return curve.back().second;
+  const auto below = above - 1;
+  return std::lerp(below->second, above->second,
+                   std::log(size / below->first) / std::log(above->first / below->first));
+}
+
+/// By the number of trays in one rack.
+Curve nvlinkCurve(Collective collective, bool gb300) {
+  if (collective == Collective::AllReduce) {
+    return gb300 ? Curve{{1, 685}, {2, 840}, {16, 930}, {18, 937}}
+                 : Curve{{1, 663}, {2, 815}, {18, 840}};
+  }
+  if (collective == Collective::AllToAll) {
+    return gb300 ? Curve{{1, 630}, {2, 685}, {16, 667}} : Curve{{1, 615}, {2, 660}, {16, 620}};
+  }
+  return gb300 ? Curve{{1, 630}, {2, 680}} : Curve{{1, 610}, {2, 660}};
+}
+
+std::map<std::string_view, double> traysByRack(const Invocation& call) {
+  std::map<std::string_view, double> counts;
+  for (const Tray& tray : call.trays) ++counts[tray.rack];
+  return counts;
+}
+
+bool nvlinkAcrossTrays(const Invocation& call) {
+  return call.variable("NCCL_MNNVL_ENABLE") != "0";
+}
+
+double networkBandwidth(const Invocation& call, Collective collective, const Tray& slowest) {
+  double tray = 0;
+  for (const auto& port : slowest.ports(call.network)) tray += port.gbps / 8;
+  const auto racks = traysByRack(call);
+  const bool nvlink = nvlinkAcrossTrays(call);
+  const auto domains = static_cast<double>(nvlink ? racks.size() : call.trays.size());
+  if (collective == Collective::AllToAll) {
+    return 0.88 * tray / kTrayGpus / (1 - 1 / domains);  // Only what leaves a domain is held up.
+  }
+  if (!nvlink) return 0.98 * tray;
+  double fewest = domains * static_cast<double>(call.trays.size());
+  for (const auto& [rack, count] : racks) fewest = std::min(fewest, count);
+  const bool gb300 = slowest.hardware == Hardware::Gb300Tray;
+  return std::min(0.98 * tray * fewest,
+                  figureAt({{2, gb300 ? 739 : 800}, {3, gb300 ? 700 : 750}, {20, 405}}, domains));
+}
+
+}  // namespace
+
+bool usesNetwork(const Invocation& call) {
+  return call.trays.size() > 1 && (!nvlinkAcrossTrays(call) || traysByRack(call).size() > 1);
+}
+
+double busBandwidth(const Invocation& call, Collective collective) {
+  const Tray& slowest = *std::ranges::min_element(call.trays, {}, &Tray::hardware);
+  const auto trays = static_cast<double>(nvlinkAcrossTrays(call) ? call.trays.size() : 1);
+  const double nvlink =
+      figureAt(nvlinkCurve(collective, slowest.hardware == Hardware::Gb300Tray), trays) *
+      (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
+  if (!usesNetwork(call)) return nvlink;
+  if (call.anyHas(Trap::TcpFallback)) return kTcpBusBandwidth;
+  return std::min(nvlink, networkBandwidth(call, collective, slowest));
+}
+
+double computeSlowdown(const Tray& tray, int gpu) {
+  return (tray.has(Trap::SlowGpu, gpu) ? 1.15 : 1) * (tray.has(Trap::Overheat, gpu) ? 1.4 : 1);
+}
+
+}  // namespace rackform::sim

@@ -1,0 +1,72 @@
+#pragma once
+
+// A compute tray as its programs see it.
+
+#include <string>
+#include <vector>
+
+#include "providers/sim/faults.hpp"
+
+namespace rackform::sim {
+
+inline constexpr int kTrayGpus = 4;
+inline constexpr const char* kDriverVersion = "580.173.02";
+inline constexpr const char* kKernelRelease = "6.14.0-1008-nvidia-64k";
+
+/// Healthy figures of one GPU. docs/simulator.md says which are published.
+struct GpuFacts {
+  const char* name;
+  const char* pciDeviceId;
+  int memoryMib;
+  int topMhz;
+  double idleWatts;
+  double limitWatts;
+  double idleCelsius;
+  double hostCopyRate;  // GB/s, as are the next two.
+  double peerCopyRate;
+  double localCopyRate;
+  const char* adapter;  // The type of its scale-out NIC.
+  double portGbps;
+};
+
+const GpuFacts& gpuFactsOf(Hardware hardware);
+
+/// The GPU that a fault of one GPU strikes.
+int weakGpuOf(const std::string& tray);
+
+struct GpuReading {
+  double celsius;
+  double margin;  // To the highest operating temperature.
+  double watts;
+};
+
+/// `level` is from 0, idle, to 1.
+GpuReading gpuReading(Hardware hardware, double level, bool overheats);
+
+struct RdmaPort {
+  std::string name;
+  double gbps;
+};
+
+struct Tray {
+  std::string name;
+  std::string rack;
+  Hardware hardware = Hardware::Gb200Tray;
+  int trayIndex = 0;
+  int slot = 0;
+  std::string serial;
+  Traps faults;  // Those that show in the job at hand.
+
+  const GpuFacts& gpu() const { return gpuFactsOf(hardware); }
+  bool has(Trap trap) const { return faults.contains(trap); }
+  bool has(Trap trap, int index) const { return has(trap) && index == weakGpuOf(name); }
+
+  std::string gpuUuid(int index) const;
+  /// The two GPUs of a module share one.
+  std::string gpuSerial(int index) const;
+  /// "0008:01:00"
+  static std::string gpuBus(int index);
+  std::vector<RdmaPort> ports(const Network& network) const;
+};
+
+}  // namespace rackform::sim
