@@ -77,6 +77,7 @@ Reply getChassis(const Call& call) {
        {"Controls", "PCIeDevices", "Sensors", "ThermalSubsystem", "TrustedComponents"}) {
     body[child] = linkTo(call.path + '/' + child);
   }
+  if (profile.computeTray) body["EnvironmentMetrics"] = linkTo(call.path + "/EnvironmentMetrics");
   if (carriesAuxReset(call)) {
     const auto action = resetAction(call, "Oem/NvidiaChassis.AuxPowerReset",
                                     "Oem/Nvidia/AuxPowerResetActionInfo", {});
@@ -96,6 +97,9 @@ Reply getThermalSubsystem(const Call& call) {
   Reply thermal = resource(call, "ThermalSubsystem.v1_3_0", {{"Status", healthStatus()}});
   if (!call.machine.profile().leakDetectors.empty()) {
     thermal.body["LeakDetection"] = linkTo(call.path + "/LeakDetection");
+  }
+  if (call.machine.profile().computeTray) {
+    thermal.body["ThermalMetrics"] = linkTo(call.path + "/ThermalMetrics");
   }
   return thermal;
 }

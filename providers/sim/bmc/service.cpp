@@ -36,6 +36,7 @@ Reply getServiceRoot(const Call& call) {
                            {"SelectQuery", false}}}});
   if (!profile.product.empty()) root.body["Product"] = profile.product;
   if (!profile.system.empty()) root.body["Systems"] = linkTo("Systems");
+  if (profile.computeTray) root.body["TelemetryService"] = linkTo("TelemetryService");
   return root;
 }
 

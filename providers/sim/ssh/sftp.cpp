@@ -118,6 +118,9 @@ void SftpService::answer(Message& request) {
       return replyWhether(&request, ::rmdir(file().c_str()) == 0);
     case SSH_FXP_REMOVE:
       return replyWhether(&request, ::unlink(file().c_str()) == 0);
+    case SSH_FXP_EXTENDED:  // libssh offers this one to every client.
+      if (std::string_view(request.submessage) != "posix-rename@openssh.com") break;
+      [[fallthrough]];
     case SSH_FXP_RENAME: {
       const auto target = shell_.stored(sftp_client_message_get_data(&request));
       return replyWhether(&request, ::rename(file().c_str(), target.c_str()) == 0);
@@ -129,8 +132,9 @@ void SftpService::answer(Message& request) {
       sftp_reply_name(&request, shell_.absolute(request.filename).c_str(), nullptr);
       return;
     default:
-      sftp_reply_status(&request, SSH_FX_OP_UNSUPPORTED, "Not simulated");
+      break;
   }
+  sftp_reply_status(&request, SSH_FX_OP_UNSUPPORTED, "Not simulated");
 }
 
 void SftpService::answerAbout(Opened& opened, Message& request) {

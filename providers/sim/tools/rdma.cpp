@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "engine/base/text.hpp"
 #include "providers/sim/seeded.hpp"
 #include "providers/sim/tools/program.hpp"
 
@@ -49,18 +48,25 @@ std::string writeTestReport(const Network& network, const std::string& port, dou
       gbps, messagesPerSecond / 1e6);
 }
 
+/// The second node writes from each of its ports, and then the first. Each prints its own runs.
 Forecast runRdmaPair(const Invocation& call, Transcript& out) {
-  const double each = call.number("--seconds", 10, 1, 1e6);
-  double seconds = 3;
-  std::uint64_t draw = call.node << 16U;
-  const Tray& slowest = *std::ranges::min_element(call.trays, {}, &Tray::hardware);
-  for (const auto& [name, gbps] : slowest.ports(call.network)) {
-    seconds += each + 2;
-    out.add(durationOf(seconds),
-            writeTestReport(call.network, name, gbps * kPayloadShare * call.noise(++draw, 0.005),
-                            each));
+  if (call.trays.size() != 2) {
+    out.add({}, "rdma_pair.py: error: it needs exactly two nodes\n");
+    return {{}, 2};
   }
-  return {durationOf(seconds)};
+  const double duration = call.number("--seconds", 10, 1, 1e6);
+  const auto ports = std::ranges::min(call.trays, {}, &Tray::hardware).ports(call.network);
+  const double each = duration + 2;
+  const double half = each * static_cast<double>(ports.size());
+  double seconds = call.node == 0 ? half : 0;
+  std::uint64_t draw = call.node << 16U;
+  for (const auto& [name, gbps] : ports) {
+    out.add(durationOf(seconds), "# rackform: device " + name + '\n');
+    seconds += each;
+    const double rate = gbps * kPayloadShare * call.noise(++draw, 0.005);
+    out.add(durationOf(seconds), writeTestReport(call.network, name, rate, duration));
+  }
+  return {durationOf(2 * half + 1)};
 }
 
 }  // namespace
