@@ -21,8 +21,8 @@ std::optional<double> finiteNumber(JsonView value) {
   if (value.exists() && value.value()->is_number()) {
     number = value.value()->to_number<double>();
   } else if (const auto text = trimmed(value.view()); !text.empty()) {
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, number).ptr != end) return std::nullopt;
+    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (parsed.ptr != text.data() + text.size()) return std::nullopt;
   }
   return std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
