@@ -4,6 +4,7 @@
 
 #include "engine/base/error.hpp"
 #include "engine/base/files.hpp"
+#include "engine/base/text.hpp"
 #include "providers/sim/simulator.hpp"
 
 namespace rackform::sim {
@@ -18,6 +19,17 @@ std::string takeExported(int result, char*& text) {
   return copy;
 }
 
+/// libssh writes a key on one line, and libssh2 reads only short ones.
+std::string folded(const std::string& text) {
+  constexpr std::size_t kColumns = 70;
+  std::string lines;
+  for (const auto& line : split(text, '\n')) {
+    for (std::size_t at = 0; at < line.size(); at += kColumns)
+      lines += line.substr(at, kColumns) + '\n';
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string newPrivateKey() {
@@ -27,7 +39,8 @@ std::string newPrivateKey() {
   }
   const OwnedSshKey key(made, ssh_key_free);
   char* text = nullptr;
-  return takeExported(ssh_pki_export_privkey_base64(made, nullptr, nullptr, nullptr, &text), text);
+  return folded(
+      takeExported(ssh_pki_export_privkey_base64(made, nullptr, nullptr, nullptr, &text), text));
 }
 
 OwnedSshKey ensureKey(const std::filesystem::path& file) {
