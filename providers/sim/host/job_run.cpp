@@ -67,7 +67,8 @@ JobEnd JobRun::due(std::size_t node) const {
   JobEnd end{Time::max()};
   if (firstToFail_) {
     const Time failure = std::max(start, members_[*firstToFail_].end->time);
-    end = {failure + kPeersNoticeAfter, Cause::PeerFailed, 1};
+    // mpirun ends every rank at once.
+    end = {spec().mpi() ? failure : failure + kPeersNoticeAfter, Cause::PeerFailed, 1};
   } else if (const auto began = begin(node); began && !hangs_) {
     const Forecast expected = forecast(node);
     end = trays_[node].has(Trap::Xid) ? JobEnd{*began + partWayThrough(expected), Cause::Xid, 1}

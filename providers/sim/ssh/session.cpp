@@ -10,6 +10,14 @@
 namespace rackform::sim {
 namespace {
 
+Completed runGuarded(Shell& shell, const std::string& commandLine) {
+  try {
+    return shell.run(commandLine);
+  } catch (const std::exception& error) {
+    return {1, "", std::string("simulator: ") + error.what() + '\n'};
+  }
+}
+
 /// libssh calls back from within any of its blocking calls, so callbacks only take notes.
 class SessionChannel {
  public:
@@ -50,7 +58,7 @@ class SessionChannel {
   bool ready() const { return command_ || (wantsSftp_ && ssh_channel_poll(channel_, 0) != 0); }
 
   void work(Shell& shell) {
-    if (command_) return finish(shell.run(*std::exchange(command_, std::nullopt)));
+    if (command_) return finish(runGuarded(shell, *std::exchange(command_, std::nullopt)));
     if (!sftp_) sftp_.emplace(channel_, shell);
     if (ssh_channel_poll(channel_, 0) > 0 && sftp_->answerOne()) return;
     wantsSftp_ = false;

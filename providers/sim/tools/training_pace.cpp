@@ -23,6 +23,7 @@ constexpr auto kTrainingSizes = std::to_array<TrainingSize>({
 constexpr double kPeakBf16Flops = 2450e12;
 constexpr double kShortestComputeSeconds = 0.008;  // Small models are bound by kernel launches.
 constexpr double kWaitGrowthPerDoubling = 0.012;
+constexpr double kFewestTimedSteps = 20;
 constexpr double kTcpWaitFactor = 30;
 
 }  // namespace
@@ -52,7 +53,7 @@ std::optional<TrainingPace> trainingPace(const Invocation& call) {
                       (call.anyHas(Trap::TcpFallback) ? kTcpWaitFactor : 1);
   const double seconds = compute * (slowest + wait);
   const double timed = std::ceil(call.number("--seconds", 0, 0, 1e8) / seconds);
-  const double steps = call.number("--steps", timed > 0 ? timed : 20, 1, 1e9);
+  const double steps = call.number("--steps", std::max(timed, kFewestTimedSteps), 1, 1e9);
   return TrainingPace{*size, static_cast<std::uint64_t>(steps), compute, seconds};
 }
 
