@@ -48,13 +48,15 @@ double networkBandwidth(const Invocation& call, Collective collective, const Tra
   const auto racks = traysByRack(call);
   const bool nvlink = nvlinkAcrossTrays(call);
   const auto domains = static_cast<double>(nvlink ? racks.size() : call.trays.size());
+  const bool gb300 = slowest.hardware == Hardware::Gb300Tray;
   if (collective == Collective::AllToAll) {
-    return 0.88 * tray / kTrayGpus / (1 - 1 / domains);  // Only what leaves a domain is held up.
+    // Only what leaves an NVLink domain is held up by the ports.
+    const double ports = 0.88 * tray / kTrayGpus / (1 - 1 / domains);
+    return gb300 && nvlink ? std::min(ports, figureAt({{2, 48}, {20, 32}}, domains)) : ports;
   }
   if (!nvlink) return 0.98 * tray;
   double fewest = domains * static_cast<double>(call.trays.size());
   for (const auto& [rack, count] : racks) fewest = std::min(fewest, count);
-  const bool gb300 = slowest.hardware == Hardware::Gb300Tray;
   return std::min(0.98 * tray * fewest,
                   figureAt({{2, gb300 ? 739 : 800}, {3, gb300 ? 700 : 750}, {20, 405}}, domains));
 }
