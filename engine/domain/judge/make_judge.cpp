@@ -1,24 +1,35 @@
-#include "engine/domain/line_judge.hpp"
+#include "engine/domain/judge/tool_judge.hpp"
+#include "engine/domain/training/judges.hpp"
 
 namespace rackform {
-namespace {
 
-class UnreadJudge final : public LineJudge {
- public:
-  explicit UnreadJudge(Tool tool) : tool_(tool) {}
-
- private:
-  void readLine(std::string_view /*line*/, bool /*whole*/) override {}
-  Judgement conclude() override { return {.tool = std::string(nameOf(tool_))}; }
-
-  Tool tool_;
-};
-
-}  // namespace
-
-std::unique_ptr<Judge> makeJudge(Tool tool, const Catalog& /*catalog*/,
-                                 const Expectation& /*expected*/) {
-  return std::make_unique<UnreadJudge>(tool);
+std::unique_ptr<Judge> makeJudge(Tool tool, const Catalog& catalog, const Expectation& expected) {
+  switch (tool) {
+    case Tool::NvidiaSmi:
+      return judging::makeNvidiaSmiJudge(catalog, expected);
+    case Tool::Dcgmi:
+      return judging::makeDcgmJudge(catalog, expected);
+    case Tool::NcclTests:
+      return judging::makeNcclJudge(catalog, expected);
+    case Tool::Nvbandwidth:
+      return judging::makeNvbandwidthJudge(catalog, expected);
+    case Tool::IbWriteBw:
+      return judging::makeIbWriteBwJudge(catalog, expected);
+    case Tool::Ibstat:
+      return judging::makePortsJudge(catalog, expected);
+    case Tool::Fio:
+      return judging::makeFioJudge(catalog, expected);
+    case Tool::Xid:
+      return judging::makeXidJudge(catalog, expected);
+    case Tool::TrainingJob:
+      return training::makeOwnJobJudge(catalog, expected);
+    case Tool::Megatron:
+    case Tool::Nemo:
+    case Tool::Torchtitan:
+    case Tool::Mlperf:
+      break;
+  }
+  return training::makeFrameworkJudge(tool, catalog, expected);
 }
 
 }  // namespace rackform
