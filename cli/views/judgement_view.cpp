@@ -41,7 +41,7 @@ std::string figureLines(const Judgement& judgement, std::string_view indent) {
   std::size_t width = 0;
   std::vector<const Metric*> shown;
   for (const auto& metric : judgement.metrics) {
-    const bool held = metric.floor || metric.published || metric.name == judgement.headline;
+    const bool held = !metric.basis.empty() || metric.floor || metric.name == judgement.headline;
     if (!held && shown.size() >= kMostPlainFigures) continue;
     shown.push_back(&metric);
     width = std::max(width, metric.name.size());

@@ -43,6 +43,10 @@ bool nvlinkRuleMatches(const NvlinkRule& rule, const NvlinkError& error) {
 
 }  // namespace
 
+std::string_view nameOf(XidAction action) {
+  return kXidActions.at(static_cast<std::size_t>(action)).name;
+}
+
 std::optional<XidAction> xidActionNamed(std::string_view name) {
   const auto* const found = std::ranges::find(kXidActions, name, &XidActionWords::name);
   if (found == kXidActions.end()) return std::nullopt;

@@ -30,6 +30,7 @@ enum class XidAction : std::uint8_t {
 };
 
 /// As in an XidRules document: "resetGpu".
+std::string_view nameOf(XidAction action);
 std::optional<XidAction> xidActionNamed(std::string_view name);
 /// As advice: "reset the GPU".
 std::string_view adviceOf(XidAction action);

@@ -96,7 +96,8 @@ class DcgmJudge final : public ToolJudge {
       auto warnings = dcgmWarningsOf(result);
       if (warnings.empty()) warnings = dcgmWarningsOf(body["test_summary"]);
       const auto group = result["entity_group"].exists() ? result["entity_group"].view() : "GPU";
-      readResult(test, status, entity.empty() ? "" : fmt::format(" on {} {}", excerpt(group), entity),
+      readResult(test, status,
+                 entity.empty() ? "" : fmt::format(" on {} {}", excerpt(group), entity),
                  std::move(warnings));
     }
     // A failure of the whole node is in the summary alone.
@@ -113,10 +114,12 @@ class DcgmJudge final : public ToolJudge {
     if (status != "fail" && status != "warn") return;
     if (warnings.empty()) warnings.emplace_back();
     for (const auto& [reason, severity] : warnings) {
-      const auto text = fmt::format("{} {}{}{}{}", test.name, status == "fail" ? "failed" : "warned",
-                                    where, reason.empty() ? "" : ": ", reason);
+      const auto text =
+          fmt::format("{} {}{}{}{}", test.name, status == "fail" ? "failed" : "warned", where,
+                      reason.empty() ? "" : ": ", reason);
       // Before severities, only two of the deployment's tests looked at the hardware.
-      const bool ofSettings = test.ofDeployment && !hasAny(test.name, {"Page Retirement", "Inforom"});
+      const bool ofSettings =
+          test.ofDeployment && !hasAny(test.name, {"Page Retirement", "Inforom"});
       if (status == "warn") {
         report(Grade::Pass, text);
       } else if (severity ? severity == kConfigurationSeverity : ofSettings) {
@@ -131,7 +134,8 @@ class DcgmJudge final : public ToolJudge {
     }
   }
 
-  void summarise(const Test& test, const std::map<std::string, std::vector<std::string>>& byStatus) {
+  void summarise(const Test& test,
+                 const std::map<std::string, std::vector<std::string>>& byStatus) {
     std::vector<std::string> parts;
     bool skipped = false;
     for (const auto& [status, entities] : byStatus) {

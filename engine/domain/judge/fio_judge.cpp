@@ -17,9 +17,11 @@ namespace {
 Floor fioFloor(double bytesPerRequest) {
   constexpr double kMegabytesPerSecond = 50;
   constexpr double kRequestsPerSecond = 1000;
-  return {.value = std::min(kMegabytesPerSecond, std::round(kRequestsPerSecond * bytesPerRequest / 1e5) / 10),
-          .basis = "no published figure fits: 5% of one PCIe 3.0 lane, or 1,000 requests a second "
-                   "if that is less"};
+  return {.value = std::min(kMegabytesPerSecond,
+                            std::round(kRequestsPerSecond * bytesPerRequest / 1e5) / 10),
+          .basis =
+              "no published figure fits: 5% of one PCIe 3.0 lane, or 1,000 requests a second "
+              "if that is less"};
 }
 
 class FioJudge final : public ToolJudge {
@@ -61,7 +63,8 @@ class FioJudge final : public ToolJudge {
       const auto kibPerSecond = jsonNumber(job[way]["bw"]);
       const auto iops = jsonNumber(job[way]["iops"]);
       if (!kibPerSecond || !iops) {
-        return report(Grade::Unmeasured, fmt::format("job {} has no readable {} figures", name, way));
+        return report(Grade::Unmeasured,
+                      fmt::format("job {} has no readable {} figures", name, way));
       }
       if (*iops <= 0) continue;
       bytesPerSecond += *kibPerSecond * 1024;
@@ -80,8 +83,8 @@ class FioJudge final : public ToolJudge {
     tally().headline("bandwidthMBps");
     tally().lowest(heldTo(floor, "bandwidthMBps", megabytes, "MB/s"));
     if (megabytes < floor.value) {
-      report(Grade::Hardware, fmt::format("job {} reached {:.4g} MB/s, under the floor of {:g}", name,
-                                          megabytes, floor.value));
+      report(Grade::Hardware, fmt::format("job {} reached {:.4g} MB/s, under the floor of {:g}",
+                                          name, megabytes, floor.value));
     }
   }
 

@@ -26,7 +26,10 @@ double tidied(double value) {
 }
 
 Floor publishedFloor(const PublishedBandwidth& figure) {
-  if (figure.floor) return {*figure.floor, figure.gigabytesPerSecond, figure.source};
+  if (figure.floor) {
+    return {*figure.floor, figure.gigabytesPerSecond,
+            "a floor set for the figure in " + figure.source};
+  }
   return {tidied(kPublishedShare * figure.gigabytesPerSecond), figure.gigabytesPerSecond,
           fmt::format("{:g}% of the figure in {}", 100 * kPublishedShare, figure.source)};
 }
@@ -206,8 +209,9 @@ Metric heldTo(const Floor& floor, std::string name, double value, std::string un
 }
 
 Finding doubtRemark(const Floor& floor) {
-  return {.text = floor.doubt + " is unknown, so the lowest floor was used, which catches only "
-                                "gross faults"};
+  return {.text = floor.doubt +
+                  " is unknown, so the lowest floor was used, which catches only "
+                  "gross faults"};
 }
 
 }  // namespace rackform::judging

@@ -15,7 +15,7 @@ constexpr std::string_view kDeviceMark = "# rackform: device ";
 constexpr double kSmallestFillingBytes = 65536;
 constexpr double kGbpsPerMiBps = 1024.0 * 1024 * 8 / 1e9;
 
-/// Both ends of a pair print the same figure, so a slow one points at neither.
+/// A run needs the ports of two nodes, so a slow one points at neither.
 class IbWriteBwJudge final : public ToolJudge {
  public:
   IbWriteBwJudge(const Catalog& catalog, const Expectation& expected)
@@ -69,8 +69,8 @@ class IbWriteBwJudge final : public ToolJudge {
       say(Grade::Hardware, what + "; " + std::exchange(linkFailure_, {}), kCheckLink);
     } else if (hasAny(reason, {"not found", "No such file"})) {
       report(Grade::Unmeasured, what);
-    } else if (hasAny(reason, {"not active", "not up", "is down"})) {
-      report(Grade::Hardware, what, kCheckLink);
+    } else if (hasAny(reason, {"did not end", "Completion with error", "state is Down"})) {
+      say(Grade::Hardware, what, kCheckLink);
     } else {
       say(Grade::Configuration, what);
     }
@@ -78,7 +78,8 @@ class IbWriteBwJudge final : public ToolJudge {
 
   void readRow(const std::vector<std::string_view>& words, bool whole) {
     if (words.empty() || !countOf(words.front())) return;
-    const auto average = words.size() >= 5 || (words.size() == 4 && whole) ? numberOf(words[3]) : std::nullopt;
+    const auto average =
+        words.size() >= 5 || (words.size() == 4 && whole) ? numberOf(words[3]) : std::nullopt;
     awaitsRow_ = !average || *average < 0;
     if (awaitsRow_) return endTable();
     const Result result{*numberOf(words.front()), *average, *inMiB_};
@@ -93,7 +94,8 @@ class IbWriteBwJudge final : public ToolJudge {
   void endTable() {
     if (std::exchange(awaitsRow_, false)) {
       failed_ = true;
-      say(Grade::Unmeasured, fmt::format("the table of {} is cut off or unreadable", portName(device_)));
+      say(Grade::Unmeasured,
+          fmt::format("the table of {} is cut off or unreadable", portName(device_)));
     }
     inMiB_.reset();
   }
@@ -125,7 +127,6 @@ class IbWriteBwJudge final : public ToolJudge {
         say(Grade::Hardware, text, kCheckLink);
       }
     }
-    mostPorts_ = std::max(mostPorts_, results_.size());
     results_.clear();
   }
 
@@ -133,6 +134,7 @@ class IbWriteBwJudge final : public ToolJudge {
     endTable();
     const bool measuredAny = !results_.empty();
     judgePorts();
+    if (measuredAny) countPorts();
     if (!linkFailure_.empty()) {
       say(Grade::Hardware, "the run failed: " + linkFailure_, kCheckLink);
     } else if (!measuredAny && !failed_ && !complaint_.empty()) {
@@ -145,30 +147,31 @@ class IbWriteBwJudge final : public ToolJudge {
       }
     }
     begun_.clear();
+    measured_.clear();
     device_.clear();
     complaint_.clear();
     linkFailure_.clear();
     marked_ = failed_ = false;
   }
 
-  void conclude() override {
-    if (mostPorts_ == 0) return;
-    tally().lowest({"ports", static_cast<double>(mostPorts_)});
+  void countPorts() {
+    tally().lowest({"ports", static_cast<double>(measured_.size())});
+    if (failed_) return;
     for (const auto& port : expected().ports) {
       if (measured_.contains(std::string(before(port, ":")))) continue;
-      tally().add({Grade::Unmeasured, excerpt(port) + " was not measured"});
+      report(Grade::Unmeasured, excerpt(port) + " was not measured");
     }
-    if (expected().ports.empty() && std::cmp_less(mostPorts_, expected().portsPerNode)) {
-      tally().add({Grade::Unmeasured, fmt::format("only {} of {} ports were measured", mostPorts_,
-                                                  expected().portsPerNode)});
+    if (expected().ports.empty() && std::cmp_less(measured_.size(), expected().portsPerNode)) {
+      report(Grade::Unmeasured, fmt::format("only {} of {} ports were measured", measured_.size(),
+                                            expected().portsPerNode));
     }
   }
 
   static constexpr const char* kCheckLink = "check the port's cable, transceivers and switch port";
 
   std::string device_;
-  bool marked_ = false;         // rdma_pair.py names the devices.
-  std::optional<bool> inMiB_;   // Empty outside a table. "MB/sec" has always meant MiB.
+  bool marked_ = false;        // rdma_pair.py names the devices.
+  std::optional<bool> inMiB_;  // Empty outside a table. "MB/sec" has always meant MiB.
   bool awaitsRow_ = false;
   bool failed_ = false;
   std::string linkFailure_;
@@ -176,7 +179,6 @@ class IbWriteBwJudge final : public ToolJudge {
   std::set<std::string> begun_;  // Whose figure is still to come.
   std::map<std::string, Result> results_;
   std::set<std::string> measured_;
-  std::size_t mostPorts_ = 0;
 };
 
 }  // namespace

@@ -211,7 +211,8 @@ class NcclJudge final : public ToolJudge {
     }
     const auto [implied, exact] = run.impliedRanks();
     const bool listedAll = run.rankLines == run.ranks && run.ranks > 0;
-    const int wantedGpus = static_cast<int>(std::min(1e9, 1.0 * expected().nodes * expected().gpusPerNode));
+    const int wantedGpus =
+        static_cast<int>(std::min(1e9, 1.0 * expected().nodes * expected().gpusPerNode));
     const bool rowsDropped = exact && run.groups == 1 && implied > run.ranks + 2;
     if (rowsDropped || run.ranks == 0) shape.gpus = exact || wantedGpus == 0 ? implied : wantedGpus;
     if (run.ranks == 0 && exact && std::abs(implied - wantedGpus) <= 2 && wantedGpus > 10) {
@@ -220,8 +221,8 @@ class NcclJudge final : public ToolJudge {
     if (listedAll && !rowsDropped) shape.nodes = std::max(shape.nodes, run.hostCount);
     if (wantedGpus > 0 && shape.gpus != wantedGpus) {
       mislaunched_ = true;
-      say(Grade::Configuration, fmt::format("the run had {} of the {} expected",
-                                            counted(shape.gpus, "GPU"), wantedGpus),
+      say(Grade::Configuration,
+          fmt::format("the run had {} of the {} expected", counted(shape.gpus, "GPU"), wantedGpus),
           "check the launch, and that the program was built with MPI");
     }
     if (shape.gpus > 0 && (exact || run.ranks > 0 || wantedGpus > 0)) {

@@ -12,7 +12,8 @@ namespace {
 
 /// The kind of copy in GpuModel::copies. Empty for a test that shares links, or times latency.
 std::string copyKindOf(std::string_view test) {
-  if (hasAny(test, {"device_to_device_memcpy_read", "device_to_device_memcpy_write"})) return "peer";
+  if (hasAny(test, {"device_to_device_memcpy_read", "device_to_device_memcpy_write"}))
+    return "peer";
   if (hasAny(test, {"host_to_device_memcpy", "device_to_host_memcpy"})) return "host";
   return test == "device_local_copy" ? "local" : "";
 }
@@ -44,7 +45,8 @@ class NvbandwidthJudge final : public ToolJudge {
       const auto sum = words.size() == 3 && (whole || after(words[2], ".").size() == 2)
                            ? numberOf(words[2])
                            : std::nullopt;
-      takeTest(printable(words.size() > 1 ? words[1] : "", 80), matrix_.value_or(CopyMatrix{}), sum);
+      takeTest(printable(words.size() > 1 ? words[1] : "", 80), matrix_.value_or(CopyMatrix{}),
+               sum);
       matrix_.reset();
       running_.clear();
     } else if (line.starts_with("Running ")) {
@@ -173,7 +175,8 @@ class NvbandwidthJudge final : public ToolJudge {
                  const std::string& where, bool certain) {
     auto floor = copyFloor(kind, modelOf(gpu_), catalog());
     const std::string summary = kind + "CopyGBps";
-    if (kind == "peer" && expected().minimum) floor = orMinimum(floor.value_or(Floor{}), expected());
+    if (kind == "peer" && expected().minimum)
+      floor = orMinimum(floor.value_or(Floor{}), expected());
     if (!floor) return tally().notTested(kind + " copies: the catalog has no floor for them");
     judged_ = true;
     multinode_ = multinode_ || name.starts_with("multinode");
@@ -185,8 +188,8 @@ class NvbandwidthJudge final : public ToolJudge {
     if (value >= floor->value) return;
     // Across trays, the log is that of one rank for all of them.
     tally().add({certain ? Grade::Hardware : Grade::Unmeasured,
-                 fmt::format("{} reached {:.5g} GB/s {}, under the floor of {:g}", name, value, where,
-                             floor->value),
+                 fmt::format("{} reached {:.5g} GB/s {}, under the floor of {:g}", name, value,
+                             where, floor->value),
                  name.starts_with("multinode") ? "" : node()});
   }
 
@@ -198,7 +201,8 @@ class NvbandwidthJudge final : public ToolJudge {
   void endUnfinishedTest() {
     if (running_.empty() && !matrix_) return;
     answered_ = true;
-    report(Grade::Unmeasured, "the output stops within " + (running_.empty() ? "a test" : running_));
+    report(Grade::Unmeasured,
+           "the output stops within " + (running_.empty() ? "a test" : running_));
     running_.clear();
     matrix_.reset();
   }
@@ -233,7 +237,8 @@ class NvbandwidthJudge final : public ToolJudge {
   std::string running_;
   std::optional<CopyMatrix> matrix_;
   std::size_t row_ = 0;
-  std::vector<Metric> details_;  // Each test's sum and lowest cell, kept until the main figures are in.
+  std::vector<Metric>
+      details_;  // Each test's sum and lowest cell, kept until the main figures are in.
   bool promisesNote_ = false;
   bool answered_ = false;
   bool judged_ = false;

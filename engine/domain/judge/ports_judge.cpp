@@ -77,11 +77,14 @@ class PortsJudge final : public ToolJudge {
   }
 
   void readLink(std::string_view text, bool whole) {
-    const auto field = [&](std::string_view key) { return printable(firstWord(after(text, key)), 64); };
+    const auto field = [&](std::string_view key) {
+      return printable(firstWord(after(text, key)), 64);
+    };
     const auto name = field("link ");
     RdmaPort port{std::string(before(name, "/")), std::string(after(name, "/")), field(" netdev "),
                   field(" state "), field(" physical_state ")};
-    port.complete = !port.state.empty() && !port.physical.empty() && (whole || !port.netdev.empty());
+    port.complete =
+        !port.state.empty() && !port.physical.empty() && (whole || !port.netdev.empty());
     ports_.push_back(std::move(port));
   }
 
@@ -128,12 +131,14 @@ class PortsJudge final : public ToolJudge {
     const bool enough = !declared.empty() || judgeCount();
     for (const auto& port : ports_) {
       const bool stuck = !port.up() && !port.isIn("disabled") && !port.isIn("sleep");
-      if (!stuck || std::ranges::any_of(declared, [&](const auto& name) { return port.isCalled(name); })) {
+      if (!stuck ||
+          std::ranges::any_of(declared, [&](const auto& name) { return port.isCalled(name); })) {
         continue;
       }
       // An empty cage polls too, so it is a fault only while the ports in use are not known.
       if (enough) {
-        report(Grade::Pass, fmt::format("{} is {}, and taken to be unused", port.name(), port.condition()));
+        report(Grade::Pass,
+               fmt::format("{} is {}, and taken to be unused", port.name(), port.condition()));
       } else {
         reportDown(port);
       }
@@ -154,7 +159,9 @@ class PortsJudge final : public ToolJudge {
     }
   }
 
-  bool atRate(const RdmaPort& port) const { return !port.gbps || *port.gbps >= expected().portGbps; }
+  bool atRate(const RdmaPort& port) const {
+    return !port.gbps || *port.gbps >= expected().portGbps;
+  }
 
   void reportDown(const RdmaPort& port) {
     const auto text = fmt::format("{} is {}", port.name(), port.condition());
@@ -171,7 +178,8 @@ class PortsJudge final : public ToolJudge {
   }
 
   void judgeDeclared(const std::string& name) {
-    const auto port = std::ranges::find_if(ports_, [&](const auto& any) { return any.isCalled(name); });
+    const auto port =
+        std::ranges::find_if(ports_, [&](const auto& any) { return any.isCalled(name); });
     if (port == ports_.end()) {
       // A wrong name is likelier than a lost adapter if not one of them is there.
       const bool anyFound = std::ranges::any_of(expected().ports, [&](const std::string& other) {
@@ -183,8 +191,9 @@ class PortsJudge final : public ToolJudge {
     } else if (!port->up()) {
       reportDown(*port);
     } else if (!atRate(*port)) {
-      report(Grade::Hardware, fmt::format("{} runs at {:g} Gb/s, not {:g}", port->name(), *port->gbps,
-                                          expected().portGbps),
+      report(Grade::Hardware,
+             fmt::format("{} runs at {:g} Gb/s, not {:g}", port->name(), *port->gbps,
+                         expected().portGbps),
              kCheckCable);
     }
   }
@@ -192,9 +201,11 @@ class PortsJudge final : public ToolJudge {
   /// True if a known number of ports is wanted, and they are there.
   bool judgeCount() {
     const int wanted = std::max(expected().portsPerNode, 1);
-    const auto good = std::ranges::count_if(ports_, [&](const auto& port) { return port.up() && atRate(port); });
+    const auto good =
+        std::ranges::count_if(ports_, [&](const auto& port) { return port.up() && atRate(port); });
     if (good >= wanted) {
-      if (expected().portsPerNode == 0) tally().notTested("that no port is missing: none is declared");
+      if (expected().portsPerNode == 0)
+        tally().notTested("that no port is missing: none is declared");
       return expected().portsPerNode > 0;
     }
     if (cutOff_) return false;
@@ -239,7 +250,8 @@ std::string_view lostCarrierOf(std::string_view line) {
   head.remove_suffix(3);
   const auto name = head.substr(head.rfind(' ') + 1);
   // Containers' interfaces come and go all day.
-  const bool ofRdma = name.starts_with("ib") || name.starts_with("rdma") || name.starts_with("roce");
+  const bool ofRdma =
+      name.starts_with("ib") || name.starts_with("rdma") || name.starts_with("roce");
   return ofRdma ? name : std::string_view();
 }
 

@@ -126,10 +126,9 @@ class RecognisingJudge final : public Judge {
     }
     if (judges_.empty()) {
       Judgement none{.tool = kUnknownTool};
-      none.add({Grade::Unmeasured,
-                head_.find_first_not_of(" \t\r\n") == std::string::npos
-                    ? "the file is empty"
-                    : "the file is not the output of a tool that is known"});
+      none.add({Grade::Unmeasured, head_.find_first_not_of(" \t\r\n") == std::string::npos
+                                       ? "the file is empty"
+                                       : "the file is not the output of a tool that is known"});
       return none;
     }
     return choose();

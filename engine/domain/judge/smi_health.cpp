@@ -48,7 +48,8 @@ constexpr std::array kSmiFlags{
             "check the cooling"},
     SmiFlag{SmiField::HwSlowdown, "Not Active", "Active", "HW Slowdown is active",
             "check the power supplies and the cooling"},
-    SmiFlag{SmiField::RouteUnhealthy, "False", "True", "an NVLink route is unhealthy", kCheckFabric},
+    SmiFlag{SmiField::RouteUnhealthy, "False", "True", "an NVLink route is unhealthy",
+            kCheckFabric},
     SmiFlag{SmiField::RouteRecovery, "False", "True", "NVLink routes are being recovered",
             kCheckFabric},
     SmiFlag{SmiField::AccessTimeoutRecovery, "False", "True",
@@ -65,7 +66,10 @@ class GpuExamination {
 
   std::vector<Finding> run() && {
     if (gpu_.lost) {
-      return {{Grade::Hardware, "GPU is lost", {}, "restart the host; if it recurs, return the tray",
+      return {{Grade::Hardware,
+               "GPU is lost",
+               {},
+               "restart the host; if it recurs, return the tray",
                true}};
     }
     if (std::ranges::count(gpu_.values, "GPU requires reset") > 0) {
@@ -103,9 +107,11 @@ class GpuExamination {
 
   void examineMemory() {
     const auto errors = [&](SmiField field) { return number(field).value_or(0); };
-    const double sram = std::max(errors(SmiField::SramErrors), errors(SmiField::SramParityErrors) +
-                                                                   errors(SmiField::SramSecdedErrors));
-    const double recent = std::max(errors(SmiField::TotalErrors), errors(SmiField::DramErrors) + sram);
+    const double sram =
+        std::max(errors(SmiField::SramErrors),
+                 errors(SmiField::SramParityErrors) + errors(SmiField::SramSecdedErrors));
+    const double recent =
+        std::max(errors(SmiField::TotalErrors), errors(SmiField::DramErrors) + sram);
     if (shows({SmiField::DramErrors, SmiField::TotalErrors})) {
       tally_.highest({"volatileUncorrectableErrors", recent});
     }
@@ -116,7 +122,8 @@ class GpuExamination {
           fmt::format("uncorrectable ECC errors since the driver was loaded: {:g}", recent),
           "drain the node, then reset the GPU", true);
     } else if (lifetime > 0) {
-      add(Grade::Pass, fmt::format("uncorrectable ECC errors earlier in its life: {:g}", *lifetime));
+      add(Grade::Pass,
+          fmt::format("uncorrectable ECC errors earlier in its life: {:g}", *lifetime));
     }
     if (const auto rows = number(SmiField::RemappedRows)) tally_.highest({"remappedRows", *rows});
     if (gpu_[SmiField::EccMode] == "Disabled") {
@@ -161,7 +168,8 @@ class GpuExamination {
       add(Grade::Hardware, fmt::format("the fabric's status is '{}'", status), kCheckFabric);
     } else if (expected_.nvlinkDomain && uuid.find_first_not_of("0-") == std::string::npos) {
       add(uuid.empty() ? Grade::Unmeasured : Grade::Configuration,
-          uuid.empty() ? "no NVLink domain is shown" : "in no NVLink domain: the cluster UUID is zero",
+          uuid.empty() ? "no NVLink domain is shown"
+                       : "in no NVLink domain: the cluster UUID is zero",
           "check the fabric's controller on the switch trays");
     }
     const bool misconfigured = !mistake.empty() && mistake != "None";
@@ -252,7 +260,8 @@ std::vector<Finding> examineGpu(const SmiReading& gpu, const GpuModel* model,
 }
 
 void NvlinkStatus::read(std::string_view line) {
-  if (has(line, "all links are inactive") || has(line, "all links are inActive")) allInactive = true;
+  if (has(line, "all links are inactive") || has(line, "all links are inActive"))
+    allInactive = true;
   line = trimmed(line);
   if (!line.starts_with("Link ") || listed == kMostNvlinks) return;
   const auto link = countOf(before(line.substr(5), ":"));
@@ -278,7 +287,8 @@ std::vector<Finding> examineNvlinks(const NvlinkStatus& gpu, const GpuModel* mod
     findings.push_back({Grade::Hardware, "every NVLink is inactive", {}, action});
   } else if (!gpu.inactive.empty()) {
     findings.push_back({Grade::Hardware,
-                        fmt::format("inactive NVLinks: {}", fmt::join(gpu.inactive, ", ")), {},
+                        fmt::format("inactive NVLinks: {}", fmt::join(gpu.inactive, ", ")),
+                        {},
                         action});
   } else if (gpu.unreadable || (gpu.listed == 0 && wanted == 0)) {
     return {{Grade::Unmeasured, "the state of its NVLinks cannot be read"}};
@@ -295,9 +305,11 @@ std::vector<Finding> examineNvlinks(const NvlinkStatus& gpu, const GpuModel* mod
   Metric rate{"nvlinkGBps", *gpu.slowestGBps, "GB/s"};
   if (model != nullptr && model->nvlinkGBps > 0) rate.floor = model->nvlinkGBps;
   if (rate.floor > rate.value) {
-    findings.push_back({Grade::Hardware,
-                        fmt::format("an NVLink runs at {:g} GB/s, under {:g}", rate.value, *rate.floor),
-                        {}, action});
+    findings.push_back(
+        {Grade::Hardware,
+         fmt::format("an NVLink runs at {:g} GB/s, under {:g}", rate.value, *rate.floor),
+         {},
+         action});
   }
   tally.lowest(std::move(rate));
   return findings;

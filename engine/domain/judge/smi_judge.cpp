@@ -85,7 +85,8 @@ class NvidiaSmiJudge final : public ToolJudge {
     }
     const auto& uuid = gpu[SmiField::ClusterUuid];
     if (gpu[SmiField::FabricState] != "Completed" ||
-        uuid.find_first_not_of("0-") == std::string::npos || domains_.size() >= Tally::kMostEntries) {
+        uuid.find_first_not_of("0-") == std::string::npos ||
+        domains_.size() >= Tally::kMostEntries) {
       return;
     }
     auto& members = domains_[fmt::format("cluster {}, clique {}", uuid, gpu[SmiField::Clique])];
@@ -99,8 +100,10 @@ class NvidiaSmiJudge final : public ToolJudge {
     if (name.empty() || name == "NVIDIA Graphics Device") return wanted;
     const GpuModel* const shown = catalog().findGpu(name);
     if (wanted != nullptr && shown != wanted) {
-      share(label, {{Grade::Configuration, fmt::format("{}, not the declared {}", name, wanted->name),
-                     {}, "correct the rack's model, or the host's address"}});
+      share(label, {{Grade::Configuration,
+                     fmt::format("{}, not the declared {}", name, wanted->name),
+                     {},
+                     "correct the rack's model, or the host's address"}});
     }
     return shown;
   }
@@ -192,22 +195,25 @@ class NvidiaSmiJudge final : public ToolJudge {
     if (!expected().nvlinkDomain || domains_.size() < 2) return;
     const auto size = [](const auto& domain) { return domain.second.size(); };
     const auto usual = std::ranges::max_element(domains_, {}, size);
-    const char* const action = "check the NVLink partitions, and that the hosts' addresses are right";
+    const char* const action =
+        "check the NVLink partitions, and that the hosts' addresses are right";
     if (nodes().size() > 1 && std::ranges::count(domains_, size(*usual), size) > 1) {
       std::vector<std::string> parts;
       for (const auto& [domain, members] : domains_) {
         parts.push_back(fmt::format("{} in {}", joined(members, ","), domain));
       }
       return tally().add({Grade::Configuration,
-                          "the NVLink domains differ: " + printable(joined(parts, "; "), 1000), {},
+                          "the NVLink domains differ: " + printable(joined(parts, "; "), 1000),
+                          {},
                           action});
     }
     for (const auto& [domain, members] : domains_) {
       if (domain == usual->first) continue;
       for (const auto& member : members) {
-        tally().add({Grade::Configuration,
-                     fmt::format("GPUs are in {}, apart from the others in {}", domain, usual->first),
-                     member, action});
+        tally().add(
+            {Grade::Configuration,
+             fmt::format("GPUs are in {}, apart from the others in {}", domain, usual->first),
+             member, action});
       }
     }
   }

@@ -37,7 +37,8 @@ constexpr std::array<SmiPlace, kSmiFields> kSmiPlaces{{
     {"ecc_errors/volatile/sram_uncorrectable", "ECC Errors/Volatile/SRAM Uncorrectable",
      "ecc.errors.uncorrected.volatile.sram"},
     {"ecc_errors/volatile/sram_uncorrectable_parity",
-     "ECC Errors/Volatile/SRAM Uncorrectable Parity", "ecc.errors.uncorrected.volatile.sram.parity"},
+     "ECC Errors/Volatile/SRAM Uncorrectable Parity",
+     "ecc.errors.uncorrected.volatile.sram.parity"},
     {"ecc_errors/volatile/sram_uncorrectable_secded",
      "ECC Errors/Volatile/SRAM Uncorrectable SEC-DED",
      "ecc.errors.uncorrected.volatile.sram.secded"},
@@ -99,7 +100,8 @@ std::optional<std::size_t> smiFieldAt(std::string_view SmiPlace::* format, std::
 std::vector<std::string> csvColumnsOf(std::string_view header) {
   std::vector<std::string> columns;
   for (const auto& column : split(header, ',')) {
-    columns.push_back(withReplaced(std::string(trimmed(before(column, " ["))), "throttle", "event"));
+    columns.push_back(
+        withReplaced(std::string(trimmed(before(column, " ["))), "throttle", "event"));
   }
   return columns;
 }
@@ -155,9 +157,11 @@ void SmiText::read(std::string_view line, bool whole, const SmiSink& sink) {
   while (!sections_.empty() && sections_.back().first >= indent) sections_.pop_back();
   if (key == "Processes") reachedProcesses_ = true;
   if (!whole && !reachedProcesses_) listing_.cutOff = true;
-  auto path = sections_.empty() ? std::string(key) : sections_.back().second + "/" + std::string(key);
+  auto path =
+      sections_.empty() ? std::string(key) : sections_.back().second + "/" + std::string(key);
   if (!has(line, " :")) {
-    if (sections_.size() < 8) sections_.emplace_back(indent, withReplaced(path, "Throttle", "Event"));
+    if (sections_.size() < 8)
+      sections_.emplace_back(indent, withReplaced(path, "Throttle", "Event"));
   } else if (const auto field = smiFieldAt(&SmiPlace::text, path); field && whole) {
     gpu_->set(*field, value);
   }

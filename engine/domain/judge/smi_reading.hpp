@@ -53,7 +53,8 @@ enum class SmiField : std::uint8_t {
   AccessTimeoutRecovery,
   IncorrectConfiguration,
 };
-inline constexpr std::size_t kSmiFields = static_cast<std::size_t>(SmiField::IncorrectConfiguration) + 1;
+inline constexpr std::size_t kSmiFields =
+    static_cast<std::size_t>(SmiField::IncorrectConfiguration) + 1;
 
 struct SmiReading {
   std::string label;  // Its index, or else what the output calls it.

@@ -7,7 +7,8 @@
 namespace rackform::judging {
 
 void Tally::add(Finding finding) {
-  auto& kept = finding.conclusive ? kept_.back() : kept_.at(static_cast<std::size_t>(finding.grade));
+  auto& kept =
+      finding.conclusive ? kept_.back() : kept_.at(static_cast<std::size_t>(finding.grade));
   if (kept == kMostFindings) {
     overflowed_ = overflowed_ || !seen_.contains({finding.node, finding.text});
   } else if (seen_.emplace(finding.node, finding.text).second) {

@@ -16,7 +16,8 @@ class Tally {
  public:
   /// Of each grade, so that a flood of one cannot crowd out a graver.
   static constexpr std::size_t kMostFindings = 256;
-  static constexpr std::size_t kMostEntries = 256;  // Of metrics, of facts, and of what is untested.
+  static constexpr std::size_t kMostEntries =
+      256;  // Of metrics, of facts, and of what is untested.
 
   /// Keeps a repeated finding once.
   void add(Finding finding);

@@ -17,8 +17,9 @@ constexpr int kRowRemapFailedXid = 64;
 constexpr int kOffTheBusXid = 79;
 constexpr int kRecoveryXid = 154;
 
-constexpr double kBurstSeconds = 10;    // Any Xid this soon after another is of the same incident.
-constexpr double kRepeatSeconds = 600;  // The driver prints a lasting fault again every few minutes.
+constexpr double kBurstSeconds = 10;  // Any Xid this soon after another is of the same incident.
+constexpr double kRepeatSeconds =
+    600;  // The driver prints a lasting fault again every few minutes.
 constexpr std::size_t kMostInIncident = 32;
 
 struct XidEvent {
@@ -50,7 +51,8 @@ void decodeNvlink(std::string_view text, const XidRules& rules, XidEvent& event)
   NvlinkError error{.code = event.code, .fatal = *severity == "Fatal"};
   const auto registers = wordsOf(before(after(after(text, " Link "), "("), ")"));
   const auto whole = [&](std::size_t at) {
-    return at < registers.size() && registers[at].size() == 10 ? hexOf(registers[at]) : std::nullopt;
+    return at < registers.size() && registers[at].size() == 10 ? hexOf(registers[at])
+                                                               : std::nullopt;
   };
   error.intrInfo = whole(0);
   error.errorStatus = whole(1);
@@ -112,9 +114,11 @@ class XidIncident {
       action = XidAction::DrainAndReset;
     }
     // The driver asks to drain first, and for the reset itself once the GPU is idle.
-    const bool drained = everAsked_ == XidAction::DrainAndReset && recovery_ == "GPU Reset Required";
+    const bool drained =
+        everAsked_ == XidAction::DrainAndReset && recovery_ == "GPU Reset Required";
     for (const auto& entry : asked_) {
-      action = std::max(action, drained ? std::min(entry.second, XidAction::ResetGpu) : entry.second);
+      action =
+          std::max(action, drained ? std::min(entry.second, XidAction::ResetGpu) : entry.second);
     }
     return action;
   }
@@ -124,8 +128,8 @@ class XidIncident {
   std::string text() const {
     std::vector<std::string> parts;
     for (const auto& [kind, count] : counts_) {
-      parts.push_back(fmt::format("{} x Xid {}{}{}", count, kind.first, kind.second.empty() ? "" : " ",
-                                  kind.second));
+      parts.push_back(fmt::format("{} x Xid {}{}{}", count, kind.first,
+                                  kind.second.empty() ? "" : " ", kind.second));
     }
     return fmt::format("{} on {}{}", joined(parts, ", "), fmt::join(gpus_, ", "),
                        recovery_.empty() ? "" : "; the driver's last word is '" + recovery_ + "'");
@@ -133,7 +137,8 @@ class XidIncident {
 
  private:
   bool hasCode(int code) const {
-    return std::ranges::any_of(counts_, [&](const auto& entry) { return entry.first.first == code; });
+    return std::ranges::any_of(counts_,
+                               [&](const auto& entry) { return entry.first.first == code; });
   }
 
   std::map<std::pair<int, std::string_view>, std::size_t> counts_;
