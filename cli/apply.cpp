@@ -5,12 +5,14 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/running.hpp"
+#include "cli/views/acceptance_view.hpp"
 #include "cli/views/output.hpp"
 #include "cli/views/plan_view.hpp"
-#include "cli/views/progress_view.hpp"
 #include "engine/base/text.hpp"
 #include "engine/plan/plan_file.hpp"
-#include "engine/run/executor.hpp"
+#include "engine/workflows/burn_in/due.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 #include "engine/workflows/reconcile.hpp"
 
 namespace rackform::cli {
@@ -39,32 +41,6 @@ void confirm(const Workspace& workspace) {
   if (lowercase(trimmed(answer)) != "yes") throw Error("not confirmed; nothing was changed");
 }
 
-RunResult runWithProgress(const Plan& plan, const Environment& environment, bool asJson) {
-  if (asJson) {
-    JsonProgress progress;
-    return execute(plan, environment, [&](const Event& event) { progress.show(event); });
-  }
-  ProgressView progress(environment.clock.now());
-  try {
-    auto result = execute(plan, environment, [&](const Event& event) { progress.show(event); });
-    progress.finish();
-    return result;
-  } catch (...) {
-    progress.finish();
-    throw;
-  }
-}
-
-int exitCodeOf(const RunResult& result, const Options& options) {
-  const auto isError = [&](const auto& trouble) {
-    const Outcome outcome = trouble.second.outcome;
-    return outcome == Outcome::Failed ||
-           (outcome == Outcome::Unreachable && !options.allowUnreachable);
-  };
-  if (result.interrupted || std::ranges::any_of(result.troubles, isError)) return kExitError;
-  return result.troubles.empty() ? kExitSuccess : kExitFound;
-}
-
 void printOutcome(const Plan& plan, const RunResult& result, Workspace& workspace) {
   const Options& options = workspace.options();
   const auto troubles =
@@ -81,6 +57,11 @@ void printOutcome(const Plan& plan, const RunResult& result, Workspace& workspac
                    {"troubles", troubleJson(options, troubles)}});
   } else if (!plan.steps.empty()) {
     if (!troubles.empty()) printResult("\nNot as declared\n" + troubleText(options, troubles));
+    if (const auto tested = burn_in::loadedBy(plan.steps); !tested.empty()) {
+      printResult(rackLines(burn_in::acceptanceOf(burn_in::traysNamed(tested, workspace.site()),
+                                                  workspace.site(), workspace.store(),
+                                                  workspace.simulated(), false)));
+    }
     printResult(fmt::format("\n{}: {} brought to the declared state in {}{}{}.\n",
                             result.interrupted ? "Interrupted" : "Applied",
                             counted(changed.size(), "device"), formatDuration(result.elapsed),
@@ -115,6 +96,7 @@ int runApply(const Options& options) {
   if (asks) confirm(workspace);
   if (!plan.steps.empty() && !options.json) printProgress("\n");
 
+  burn_in::expireEvidenceFor(plan, workspace.store());
   const RunResult result = runWithProgress(plan, environment, options.json);
   printOutcome(plan, result, workspace);
   return exitCodeOf(result, options);

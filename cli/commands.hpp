@@ -17,6 +17,8 @@ int runGraph(const Options& options);
 int runHold(const Options& options);
 int runRelease(const Options& options);
 int runAccept(const Options& options);
+int runBurnIn(const Options& options);
+int runQuarantine(const Options& options);
 int runJudge(const Options& options);
 int runReport(const Options& options);
 int runSim(const Options& options);

@@ -106,7 +106,9 @@ int runExplain(const Options& options) {
   const Device& device = site.inventory.at(options.name);
   Store& store = workspace.store();
   Explanation what{
-      device, standingOf(device.name, statusOf({&device}, site, store).front(), workspace.now()),
+      device,
+      standingOf(device.name, statusOf({&device}, site, store, workspace.simulated()).front(),
+                 workspace.now()),
       site.settingsOf(device.name), pinsIn(store.notes(device.name)),
       store.history(device.name, kHistoryShown)};
   if (what.standing.remedy == Remedy::Explain) {

@@ -159,7 +159,15 @@ class CommandLine {
     auto& burnIn =
         *app_.add_subcommand("burn-in", "Test trays under load, or judge tools' outputs");
     burnIn.group(group)->require_subcommand(1);
+    addBurnInRun(burnIn);
     addJudge(burnIn);
+
+    auto& quarantine = namingCommand("quarantine", "Take trays out of acceptance, or lift that",
+                                     "my-site r001-c07 --reason 'ticket 4711'", runQuarantine);
+    quarantine.group(group);
+    auto* lift = quarantine.add_flag("--lift", options_.lift, "End it; the trays are tested anew");
+    quarantine.add_option("--reason", options_.reason, "Why; status and the report show it")
+        ->excludes(lift);
 
     auto& report = command("report", group, "Write the acceptance report",
                            "my-site --out report.html", runReport);
@@ -167,6 +175,29 @@ class CommandLine {
     withSelection(report);
     report.add_option("--out", options_.out, "The HTML file to write, or JSON if it ends in .json")
         ->type_name("FILE");
+  }
+
+  void addBurnInRun(CLI::App& burnIn) {
+    auto& run = *burnIn.add_subcommand("run", "Run a suite, and accept or quarantine each tray");
+    run.footer(
+        "Examples:\n  rackform burn-in run my-site --suite quick --target r001\n"
+        "  rackform burn-in run --local");
+    run.add_option("SITE", options_.site, "A site; with --local, only for its BurnIn and catalog");
+    run.add_flag("--json", options_.json, "Print JSON");
+    run.add_option("--suite", options_.suite, "quick, standard, soak, or one of the site's");
+    run.add_flag("--only-due", options_.onlyDue, "Keep the passes that still hold, as apply does");
+    run.add_option("--out", options_.out, "Also write the report")->type_name("FILE");
+    withState(run);
+    withSelection(run);
+    run.add_flag("--allow-unreachable", options_.allowUnreachable,
+                 "Exit 2, not 1, for trays that could not be reached");
+    run.add_flag("-y,--yes", "Accepted for scripts' sake; this command never asks");
+    run.add_flag("--local", options_.local, "Test this machine; it needs no site")
+        ->excludes("--sim", "--sim-fault", "--time-scale", "--target", "--exclude");
+    run.callback([this] {
+      if (options_.site.empty() && !options_.local) throw CLI::RequiredError("SITE or --local");
+      chosen_ = runBurnIn;
+    });
   }
 
   void addJudge(CLI::App& burnIn) {

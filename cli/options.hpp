@@ -34,6 +34,13 @@ struct Options {
   std::string format = "dot";
   std::string reason;
 
+  bool lift = false;
+
+  // For `burn-in run`.
+  std::string suite;
+  bool local = false;
+  bool onlyDue = false;
+
   // For `burn-in judge`, whose `site` may be empty.
   std::vector<std::string> files;
   std::string tool;

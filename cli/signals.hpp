@@ -8,4 +8,7 @@ namespace rackform::cli {
 /// ends it all the same.
 const std::atomic<int>& countInterrupts();
 
+/// Whether the latest of those only said that the terminal is gone.
+const std::atomic<bool>& hungUp();
+
 }  // namespace rackform::cli

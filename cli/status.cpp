@@ -12,7 +12,8 @@ namespace rackform::cli {
 int runStatus(const Options& options) {
   Workspace workspace(options);
   const auto& devices = workspace.selected();
-  const auto statuses = statusOf(devices, workspace.site(), workspace.store());
+  const auto statuses =
+      statusOf(devices, workspace.site(), workspace.store(), workspace.simulated());
   const Time now = workspace.now();
   std::vector<Trouble> standings;
   standings.reserve(devices.size());

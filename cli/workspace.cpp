@@ -7,6 +7,7 @@
 #include <array>
 #include <optional>
 
+#include "cli/local_machine.hpp"
 #include "cli/signals.hpp"
 #include "cli/simulation.hpp"
 #include "cli/views/output.hpp"
@@ -14,8 +15,12 @@
 #include "engine/base/names.hpp"
 #include "engine/base/shared_clock.hpp"
 #include "engine/kinds/load_site.hpp"
+#include "engine/workflows/burn_in/quarantine.hpp"
+#include "engine/workflows/burn_in/runner.hpp"
+#include "engine/workflows/burn_in/suite.hpp"
 #include "engine/workflows/reconcile.hpp"
 #include "providers/clients/site_secrets.hpp"
+#include "providers/node/node_provider.hpp"
 #include "providers/redfish/redfish_provider.hpp"
 #include "providers/state/sqlite_store.hpp"
 
@@ -34,16 +39,29 @@ class NoNotes final : public Notes {
 class ProviderSet {
  public:
   ProviderSet(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
-              double timeScale)
-      : redfish_(redfish::makeProvider(site, secrets, notes, clock, timeScale)),
-        providers_({redfish_.get()}) {}
+              double timeScale) {
+    add(redfish::makeProvider(site, secrets, notes, clock, timeScale));
+    add(node::makeSshProvider(site, secrets, notes));
+  }
+
+  explicit ProviderSet(std::unique_ptr<Provider> only) { add(std::move(only)); }
+
+  void add(std::unique_ptr<Provider> provider) {
+    auto all = providers_.all();
+    all.push_back(owned_.emplace_back(std::move(provider)).get());
+    providers_ = Providers(std::move(all));
+  }
 
   const Providers& providers() const { return providers_; }
 
  private:
-  std::unique_ptr<Provider> redfish_;
+  std::vector<std::unique_ptr<Provider>> owned_;
   Providers providers_;
 };
+
+fs::path localJobsIn(const fs::path& state) {
+  return fs::absolute(state / "jobs");
+}
 
 /// Shortened waits would cut the power of real hardware in mid-flash.
 void requireLoopback(const Site& site) {
@@ -55,6 +73,12 @@ void requireLoopback(const Site& site) {
     if (!device.bmc.isLoopback()) {
       throw Error(fmt::format("--time-scale is for simulators on loopback, and {} is at {}",
                               device.name, device.bmc.origin()));
+    }
+    const auto& host = site.machines.at(device.name).host;
+    if (host && (host->access->jumpHost || !Endpoint{.host = host->address.host}.isLoopback())) {
+      throw Error(fmt::format(
+          "--time-scale is for simulators on loopback, and the host of {} is {}", device.name,
+          host->access->jumpHost ? "behind a jump host" : "at " + host->address.host));
     }
   }
 }
@@ -133,6 +157,28 @@ std::unique_ptr<Workspace> Workspace::evenIfInvalid(const Options& options) {
   }
 }
 
+std::unique_ptr<Workspace> Workspace::forBurnIn(Options options) {
+  std::unique_ptr<Workspace> workspace;
+  if (options.local) {
+    checkFlags(options);
+    if (options.state.empty()) options.state = localStateFolder().string();
+    Site site = localSite(options.site.empty() ? loadBuiltIns() : loadSite(options.site),
+                          localJobsIn(options.state));
+    workspace.reset(new Workspace(options, std::move(site)));  // NOLINT(*-owning-memory)
+    workspace->selected_ = workspace->site_.inventory.select({}, {});
+    // Nobody hands this machine out, so there is nothing to keep it from: it is simply tested
+    // again.
+    burn_in::liftQuarantine({hostName()}, workspace->store());
+  } else {
+    workspace = std::make_unique<Workspace>(options);
+  }
+  BurnIn& burnIn = workspace->site_.burnIn;
+  burnIn.declared = true;
+  if (!options.suite.empty()) burnIn.suite = options.suite;
+  burn_in::stagesOf(burnIn.suite, workspace->site_);  // It must exist.
+  return workspace;
+}
+
 Workspace::~Workspace() = default;
 
 std::string Workspace::title() const {
@@ -152,6 +198,7 @@ fs::path Workspace::stateRoot() const {
 }
 
 fs::path Workspace::stateFolder() const {
+  if (options_.local) return stateRoot() / "local";
   return options_.sim ? stateRoot() / "sim" : stateRoot();
 }
 
@@ -180,9 +227,15 @@ const Environment& Workspace::connect() {
   if (options_.sim) wiring.simulator = rehearse(site, stateFolder(), options_);
   Clock& clock = options_.sim ? wiring.simulator->clock() : wiring.clock.emplace(scale);
   wiring.secrets = options_.sim ? standInSecrets() : openSiteSecrets();
-  const auto& set = wiring.providers.emplace(site, *wiring.secrets, state, clock, scale);
-  return wiring.environment.emplace(
-      Environment{site, set.providers(), state, clock, *wiring.secrets, countInterrupts()});
+  auto& set =
+      options_.local
+          ? wiring.providers.emplace(node::makeLocalProvider(site.name, localJobsIn(stateRoot())))
+          : wiring.providers.emplace(site, *wiring.secrets, state, clock, scale);
+  const auto& environment =
+      wiring.environment.emplace(Environment{site, set.providers(), state, clock, *wiring.secrets,
+                                             countInterrupts(), &hungUp(), simulated()});
+  set.add(burn_in::makeRunner(environment));
+  return environment;
 }
 
 Plan Workspace::planOffline() {
@@ -192,15 +245,19 @@ Plan Workspace::planOffline() {
   return rackform::planOffline(selectedActive(), site_, set.providers());
 }
 
-std::string operatorName() {
+std::string hostName() {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
+
+std::string operatorName() {
   passwd entry{};
   passwd* user = nullptr;
   std::array<char, 4096> strings{};
   ::getpwuid_r(::getuid(), &entry, strings.data(), strings.size(), &user);
   return fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(::getuid()),
-                     host.data());
+                     hostName());
 }
 
 }  // namespace rackform::cli

@@ -20,6 +20,8 @@ class Workspace {
   explicit Workspace(Options options);
   /// For what must work while the site cannot be read: its devices are those that its state knows.
   static std::unique_ptr<Workspace> evenIfInvalid(const Options& options);
+  /// As if the site declared the suite that the flags name; or for this machine alone.
+  static std::unique_ptr<Workspace> forBurnIn(Options options);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -59,6 +61,8 @@ class Workspace {
   std::unique_ptr<Store> store_;
   std::unique_ptr<Wiring> wiring_;
 };
+
+std::string hostName();
 
 /// "alice@ops1"
 std::string operatorName();

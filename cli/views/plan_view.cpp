@@ -11,6 +11,7 @@
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -69,6 +70,10 @@ std::string disturbanceLines(const Plan& plan) {
   for (const auto& [disruption, devices] : disturbed) {
     text += fmt::format("  {}: {}\n", folded(devices),
                         kEffects.at(static_cast<std::size_t>(disruption)));
+  }
+  if (const auto loaded = burn_in::loadedBy(plan.steps); !loaded.empty()) {
+    text +=
+        fmt::format("  {}: burn-in loads the GPUs fully, unless they are in use\n", folded(loaded));
   }
   return text;
 }

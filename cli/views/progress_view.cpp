@@ -11,6 +11,7 @@
 #include "cli/views/output.hpp"
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -50,12 +51,18 @@ void ProgressView::show(const Event& event) {
     case Event::Kind::Ended:
       for (const auto& target : event.step->targets) working_[event.step->summary].erase(target);
       if (event.verdict.outcome == Outcome::Interrupted) break;
+      if (event.step->owner == burn_in::kOwner && event.verdict.ok()) {
+        // Its steps succeed whatever they find, and most only pave the way for a test.
+        if (!reason.empty() || event.step->writes) note(event, reason.empty() ? "done" : reason);
+        break;
+      }
       note(event,
            std::string(enumName(event.verdict.outcome)) + (reason.empty() ? "" : ": " + reason));
       break;
     case Event::Kind::Stopping:
       draw(takeLines() +
                "Stopping: nothing new begins; running flashes and power cycles are finished.\n"
+               "Burn-in jobs are ended.\n"
                "Press Ctrl-C again to leave now. The next apply goes on from here either way.\n",
            {});
       break;

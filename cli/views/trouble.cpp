@@ -57,9 +57,17 @@ json::object standingJson(const Options& options, const Trouble& standing) {
 
 std::string nextCommand(const Options& options, Remedy remedy,
                         const std::vector<std::string>& devices) {
-  if (remedy == Remedy::None) return {};
-  std::string command = fmt::format("rackform {} {}", enumName(remedy), shellWord(options.site));
-  if (remedy == Remedy::Explain) {
+  if (remedy == Remedy::None || options.local) return {};
+  std::string_view verb = enumName(remedy);
+  if (remedy == Remedy::BurnIn) verb = "burn-in run";
+  if (remedy == Remedy::Lift) verb = "quarantine";
+  std::string command = fmt::format("rackform {} {}", verb, shellWord(options.site));
+  if (remedy == Remedy::BurnIn) {
+    command += " --only-due";  // With no target, since a tray is tested beside others.
+    if (!options.suite.empty()) command += " --suite " + shellWord(options.suite);
+  } else if (remedy == Remedy::Lift) {
+    command += " " + shellWord(folded(devices)) + " --lift";
+  } else if (remedy == Remedy::Explain) {
     command += " " + shellWord(devices.front());
   } else if (remedy == Remedy::Accept || remedy == Remedy::Release) {
     command += " " + shellWord(folded(devices));
@@ -67,8 +75,8 @@ std::string nextCommand(const Options& options, Remedy remedy,
     command += " --target " + shellWord(folded(devices));
   }
   if (options.sim) command += " --sim";
-  const bool contacts =
-      remedy == Remedy::Apply || remedy == Remedy::Plan || remedy == Remedy::Discover;
+  const bool contacts = remedy == Remedy::Apply || remedy == Remedy::Plan ||
+                        remedy == Remedy::Discover || remedy == Remedy::BurnIn;
   if (contacts && options.timeScale && !options.sim)
     command += fmt::format(" --time-scale {}", *options.timeScale);
   if (!options.state.empty()) command += " --state " + shellWord(options.state);

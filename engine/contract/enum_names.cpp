@@ -14,18 +14,23 @@ constexpr auto namesOf(Claim::Span /*tag*/) {
   return std::array{"step", "start", "visit"};
 }
 constexpr auto namesOf(Outcome /*tag*/) {
-  return std::array{"done",     "skipped", "interrupted", "stopped", "held",
-                    "moved-on", "blocked", "unreachable", "failed"};
+  return std::array{"done",     "skipped", "interrupted", "stopped",     "held",
+                    "moved-on", "blocked", "quarantined", "unreachable", "failed"};
 }
 constexpr auto namesOf(Phase /*tag*/) {
-  return std::array{"unknown", "converged", "pending",     "waiting", "working", "interrupted",
-                    "held",    "blocked",   "unreachable", "failed",  "planned", "rma"};
+  return std::array{"unknown",     "converged", "pending",  "waiting",     "working",
+                    "interrupted", "held",      "blocked",  "unreachable", "failed",
+                    "planned",     "rma",       "accepted", "quarantined"};
 }
 constexpr auto namesOf(Power /*tag*/) {
   return std::array{"Off", "On"};
 }
 constexpr auto namesOf(Remedy /*tag*/) {
-  return std::array{"none", "apply", "plan", "discover", "explain", "status", "accept", "release"};
+  return std::array{"none",   "apply",  "plan",    "discover", "explain",
+                    "status", "accept", "release", "burn-in",  "lift"};
+}
+constexpr auto namesOf(Scope /*tag*/) {
+  return std::array{"tray", "rack", "fabric", "site"};
 }
 constexpr auto namesOf(StepRecord::State /*tag*/) {
   return std::array{"intent", "running", "ended"};
@@ -52,6 +57,7 @@ template std::string_view enumName(Outcome);
 template std::string_view enumName(Phase);
 template std::string_view enumName(Power);
 template std::string_view enumName(Remedy);
+template std::string_view enumName(Scope);
 template std::string_view enumName(StepRecord::State);
 template Activation enumNamed(std::string_view);
 template Claim::Span enumNamed(std::string_view);
@@ -59,6 +65,7 @@ template Outcome enumNamed(std::string_view);
 template Phase enumNamed(std::string_view);
 template Power enumNamed(std::string_view);
 template Remedy enumNamed(std::string_view);
+template Scope enumNamed(std::string_view);
 template StepRecord::State enumNamed(std::string_view);
 
 }  // namespace rackform

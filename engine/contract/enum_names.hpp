@@ -10,7 +10,7 @@
 
 namespace rackform {
 
-/// Defined for Activation, Claim::Span, Outcome, Phase, Power, Remedy and StepRecord::State.
+/// Defined for Activation, Claim::Span, Outcome, Phase, Power, Remedy, Scope and StepRecord::State.
 template <typename Enum>
 std::string_view enumName(Enum value);
 

@@ -52,7 +52,7 @@ struct StageResult {
 /// What is known of one node for as long as its basis stays the same.
 struct Evidence {
   /// What it was measured on: "serial", "firmware.<ID>", "bios", "image", "gpus", "settings",
-  /// "cabling", and "declared", which stands for the firmware and BIOS that the site asked for.
+  /// "cabling", and "thresholds", which stands for the catalog's figures.
   std::map<std::string, std::string> basis;
   std::string suite;  // The last to be run.
   bool simulated = false;
@@ -69,6 +69,14 @@ struct Quarantine {
   std::string serial;  // Another unit in its place is not quarantined. Empty if unknown.
   bool simulated = false;
   std::vector<std::string> trials;  // Its evidence, the clearest first.
+};
+
+/// What is stored in one go. The maps are by device.
+struct EvidenceUpdate {
+  std::vector<Trial> trials;
+  std::map<std::string, Evidence> evidence;
+  std::map<std::string, Quarantine> quarantines;
+  std::vector<std::string> lifted;  // Devices whose quarantine ends.
 };
 
 }  // namespace rackform

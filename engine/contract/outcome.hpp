@@ -14,12 +14,24 @@ enum class Outcome : std::uint8_t {
   Held,
   MovedOn,  // The device was not as the plan expected.
   Blocked,
+  Quarantined,
   Unreachable,  // Before anything was written to it.
   Failed,
 };
 
 /// What the operator can do about an outcome; the command line turns it into a command.
-enum class Remedy : std::uint8_t { None, Apply, Plan, Discover, Explain, Status, Accept, Release };
+enum class Remedy : std::uint8_t {
+  None,
+  Apply,
+  Plan,
+  Discover,
+  Explain,
+  Status,
+  Accept,
+  Release,
+  BurnIn,
+  Lift
+};
 
 struct Verdict {
   Outcome outcome = Outcome::Done;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,11 +22,12 @@ struct Attempt {
   };
 
   Stage stage = Stage::Fresh;
-  int writes = 0;     // So far, the outstanding one included.
-  Time firstLook;     // When the step was first checked.
-  Time startedAt;     // When the latest write began.
-  std::string token;  // From the latest Ready or Running report; it outlives a crash.
-  Values inputs;      // Step::inputs, resolved.
+  int writes = 0;                  // So far, the outstanding one included.
+  Time firstLook;                  // When the step was first checked.
+  Time startedAt;                  // When the latest write began.
+  std::string token;               // From the latest Ready or Running report; it outlives a crash.
+  Values inputs;                   // Step::inputs, resolved.
+  std::set<std::string> troubled;  // Those of its targets for which an earlier step went wrong.
 };
 
 /// A provider's answer about a step.
@@ -109,13 +111,24 @@ class Provider {
   /// the read-back.
   virtual Report check(const Step& step, const Attempt& attempt) = 0;
   virtual Report start(const Step& step, const Attempt& attempt) = 0;
-  /// Changes nothing on any device.
+  /// Changes nothing on any device, except that it may end a cancellable step's own work.
   virtual Report poll(const Step& step, const Attempt& attempt) = 0;
+  /// Ends the work of a cancellable step that was started. Throws Error if some may be left.
+  virtual void cancel(const Step& /*step*/) {}
 
   /// Logs out of a device that is not needed for a while. Never throws.
   virtual void leave(const std::string& /*device*/) {}
 
   virtual std::vector<Capability*> capabilitiesOf(const std::string& /*device*/) { return {}; }
+};
+
+/// A provider that has steps and no resources, such as a workflow.
+class StepOwner : public Provider {
+ public:
+  std::vector<Resource> declare() const final { return {}; }
+  Observation observe(const Resource& /*resource*/, Depth /*depth*/) final { return {}; }
+  Observation assumeFactory(const Resource& /*resource*/) const final { return {}; }
+  Diff diff(const Resource& /*resource*/, const Observation& /*seen*/) const final { return {}; }
 };
 
 /// The providers of one command.

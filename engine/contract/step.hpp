@@ -69,6 +69,7 @@ struct Step {
   bool writes = true;             // False if `check` is all there is to it.
   std::vector<std::string> cuts;  // Devices that it resets or takes power from.
   bool completes = false;         // Ends what the step before it began, so Ctrl-C lets it run.
+  bool cancellable = false;       // Its work does no harm if cut short, so Ctrl-C ends it.
 
   std::string visit;                 // The ID of the step that opens its visit.
   std::vector<std::string> bundles;  // What it, or the visit that it opens, rolls out, by digest.

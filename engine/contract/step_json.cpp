@@ -77,6 +77,7 @@ json::object stepToJson(const Step& step) {
   if (!step.writes) object["writes"] = false;
   put("cuts", jsonArray(step.cuts));
   if (step.completes) object["completes"] = true;
+  if (step.cancellable) object["cancellable"] = true;
   if (step.drains) object["drains"] = true;
   if (step.releases) object["releases"] = true;
   put("visit", step.visit);
@@ -103,6 +104,7 @@ Step stepFromJson(JsonView object) {
             .writes = object["writes"].boolean().value_or(true),
             .cuts = object["cuts"].texts(),
             .completes = object["completes"].boolean().value_or(false),
+            .cancellable = object["cancellable"].boolean().value_or(false),
             .visit = object["visit"].text(),
             .bundles = object["bundles"].texts(),
             .forecast = stepsFromJson(object["forecast"]),

@@ -58,6 +58,8 @@ enum class Phase : std::uint8_t {
   Failed,
   Planned,
   Rma,
+  Accepted,
+  Quarantined,
 };
 
 struct DeviceStatus {
@@ -137,6 +139,14 @@ class Store : public Notes {
   /// Bundles that have passed their canary, by digest.
   virtual std::set<std::string> provenBundles() = 0;
   virtual void markProven(const std::string& bundle) = 0;
+
+  virtual void updateEvidence(const EvidenceUpdate& update) = 0;
+  /// Of those devices that have any.
+  virtual std::map<std::string, Evidence> evidenceOf(const std::vector<std::string>& devices) = 0;
+  virtual std::map<std::string, Quarantine> quarantines() = 0;
+  /// Both oldest first.
+  virtual std::vector<Trial> trials(const std::vector<std::string>& ids) = 0;
+  virtual std::vector<Trial> openTrialsOn(const std::vector<std::string>& devices) = 0;
 
   virtual Statuses statuses() = 0;
   /// A device whose phase and reason stay the same keeps its `since`.

@@ -56,8 +56,7 @@ RunLoop::RunLoop(const Plan& plan, const Environment& environment, const EventSi
       refused_(std::move(refused)),
       surveyor_(environment),
       providers_(withSurveyor(environment.providers, surveyor_)),
-      environment_{environment.site,  providers_,          environment.store,
-                   environment.clock, environment.secrets, environment.interrupts},
+      environment_(environment.with(providers_)),
       schedule_(plan),
       board_(environment, plan, namesIn(refused_)),
       proven_(plan.rollout.proven),
@@ -94,7 +93,12 @@ void RunLoop::noticeInterrupt() {
   }
   std::erase_if(timers_, [&](const auto& timer) {
     const Index index = timer.second;
-    if (active_.at(index).driver->committed() || schedule_.step(index).completes) return false;
+    const bool committed = active_.at(index).driver->committed();
+    if (committed && schedule_.step(index).cancellable) {
+      dispatch(index);
+      return true;
+    }
+    if (committed || schedule_.step(index).completes) return false;
     conclude(index, interruptedVerdict());
     return true;
   });
@@ -149,9 +153,13 @@ void RunLoop::begin(Index index) {
   const bool touched = std::ranges::any_of(
       step.targets, [&](const std::string& target) { return touched_.contains(target); });
   Active& active = active_[index];
-  active.driver = std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(*inputs),
-                                               earlier, touched && !step.visit.empty());
   active.begunAt = environment_.clock.now();
+  Attempt fresh{.firstLook = active.begunAt, .inputs = std::move(*inputs)};
+  for (const auto& target : step.targets) {
+    if (schedule_.troubles().contains(target)) fresh.troubled.insert(target);
+  }
+  active.driver = std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(fresh),
+                                               earlier, touched && !step.visit.empty());
   board_.show(step, Phase::Working, {});
   timers_.emplace(environment_.clock.now(), index);
 }
@@ -172,11 +180,6 @@ std::optional<Values> RunLoop::inputsOf(const Step& step) const {
     const auto outputs = outputs_.find(reference.step);
     if (outputs == outputs_.end() || !outputs->second.contains(reference.output)) return {};
     inputs[name] = outputs->second.at(reference.output);
-  }
-  if (isEngineStep(step, verbs::kSurvey)) {
-    auto survivors = membersOf(step);
-    std::erase_if(survivors, [&](const auto& name) { return schedule_.troubles().contains(name); });
-    inputs[Surveyor::kSurvivors] = joined(survivors, ",");
   }
   return inputs;
 }

@@ -13,6 +13,8 @@ DeviceStatus statusAfter(const Verdict& verdict) {
         return Phase::Interrupted;
       case Outcome::Held:
         return Phase::Held;
+      case Outcome::Quarantined:
+        return Phase::Quarantined;
       case Outcome::Unreachable:
         return Phase::Unreachable;
       case Outcome::Failed:
@@ -39,6 +41,7 @@ StatusBoard::StatusBoard(const Environment& environment, const Plan& plan,
 
 void StatusBoard::show(const Step& step, Phase phase, const std::string& detail) {
   for (const auto& device : step.targets) {
+    if (step.targets.size() > 1 && troubled_.contains(device)) continue;
     set(device,
         {.phase = phase, .reason = detail.empty() ? step.summary : step.summary + ": " + detail});
   }
@@ -48,6 +51,7 @@ void StatusBoard::settle(const Step& step, const Schedule& schedule) {
   for (const auto& device : step.targets) {
     if (const auto trouble = schedule.troubles().find(device);
         trouble != schedule.troubles().end()) {
+      troubled_.insert(device);
       set(device, statusAfter(trouble->second));
     } else if (!schedule.busyWith(device)) {
       set(device, statusAfter({}));

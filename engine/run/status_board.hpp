@@ -30,6 +30,7 @@ class StatusBoard {
   const Environment& environment_;
   const Plan& plan_;
   std::set<std::string> foreign_;
+  std::set<std::string> troubled_;  // They go on showing their trouble.
   std::map<std::string, int> waves_;
   Statuses changed_;
 };

@@ -41,12 +41,12 @@ Verdict verdictOfHold(const Step& step, const std::map<std::string, Hold>& holds
 }  // namespace
 
 StepDriver::StepDriver(const Environment& environment, std::string run, const Step& step,
-                       Values inputs, const StepRecord* earlier, bool touched)
+                       Attempt fresh, const StepRecord* earlier, bool touched)
     : environment_(environment),
       run_(std::move(run)),
       step_(step),
       owner_(environment.providers.named(step.owner)),
-      attempt_{.firstLook = environment.clock.now(), .inputs = std::move(inputs)},
+      attempt_(std::move(fresh)),
       touched_(touched || earlier != nullptr) {
   if (earlier == nullptr) return;
   attempt_.stage = Stage::InDoubt;
@@ -60,6 +60,10 @@ StepDriver::StepDriver(const Environment& environment, std::string run, const St
 
 StepDriver::Turn StepDriver::advance() {
   turn_ = {};
+  if (environment_.interrupts > 0 && step_.cancellable && committed()) {
+    cancel();
+    return std::move(turn_);
+  }
   // Thousands of calls may be queued when the operator asks to stop.
   if (environment_.interrupts > (committed() || step_.completes ? 1 : 0))
     return {.again = environment_.clock.now()};
@@ -195,6 +199,18 @@ void StepDriver::tryAgain(const std::string& why) {
   attempt_.stage = Stage::Fresh;
   turn_.retries = committed();
   wait(backOff(attempt_.writes), why);
+}
+
+void StepDriver::cancel() {
+  Verdict verdict = interruptedVerdict();
+  leftOpen_ = environment_.hungUp != nullptr && *environment_.hungUp;
+  try {
+    if (!leftOpen_) owner_.cancel(step_);
+  } catch (const Error& error) {
+    leftOpen_ = true;
+    verdict.reason += std::string(", and its work may go on: ") + error.what();
+  }
+  end(std::move(verdict));
 }
 
 void StepDriver::outage(const Unreachable& error) {

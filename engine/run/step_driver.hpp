@@ -26,7 +26,7 @@ class StepDriver {
 
   /// `earlier` is the journal's open entry for the step, if it has one. `touched` says whether this
   /// run has written to the device yet: one that was dead beforehand has not failed.
-  StepDriver(const Environment& environment, std::string run, const Step& step, Values inputs,
+  StepDriver(const Environment& environment, std::string run, const Step& step, Attempt fresh,
              const StepRecord* earlier, bool touched);
 
   /// Blocks on the network, and never sleeps. Throws only StoreError.
@@ -40,6 +40,7 @@ class StepDriver {
   void start(const Report& ready);
   void follow(Report report);
   bool safeToCut();
+  void cancel();
   void outage(const Unreachable& error);
   void tryAgain(const std::string& why);
   void wait(Duration delay, const std::string& why);

@@ -39,7 +39,8 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   // A success is replayed when the plan resumes, so it must not cover a device that was left out.
   const Verdict leftOut{Outcome::Skipped, "it was left out when the rest was planned",
                         Remedy::Plan};
-  const auto survivors = split(attempt.inputs.at(kSurvivors), ',');
+  auto survivors = membersOf(survey);
+  std::erase_if(survivors, [&](const auto& name) { return attempt.troubled.contains(name); });
   if (survivors.empty())
     return Report::ended({Outcome::Skipped, "an earlier step did not succeed"});
 

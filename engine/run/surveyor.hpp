@@ -11,21 +11,14 @@ namespace rackform {
 
 /// Owns the survey steps: it reads devices that could not be read when the plan was made, and
 /// yields their steps.
-class Surveyor final : public Provider {
+class Surveyor final : public StepOwner {
  public:
   explicit Surveyor(const Environment& environment);
-
-  /// The input that lists, separated by commas, the members that have not met trouble.
-  static constexpr const char* kSurvivors = "survivors";
 
   std::string_view name() const override { return kEngine; }
   Report check(const Step& survey, const Attempt& attempt) override;
 
-  // It has no resources, and a survey never writes.
-  std::vector<Resource> declare() const override { return {}; }
-  Observation observe(const Resource& /*resource*/, Depth /*depth*/) override { return {}; }
-  Observation assumeFactory(const Resource& /*resource*/) const override { return {}; }
-  Diff diff(const Resource& /*resource*/, const Observation& /*seen*/) const override { return {}; }
+  // A survey never writes.
   Report start(const Step& step, const Attempt& attempt) override { return check(step, attempt); }
   Report poll(const Step& step, const Attempt& attempt) override { return check(step, attempt); }
 

@@ -3,9 +3,12 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/plan/estimate.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/run/observe.hpp"
 #include "engine/run/status_board.hpp"
+#include "engine/workflows/burn_in/planning.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform {
 namespace {
@@ -13,17 +16,17 @@ namespace {
 constexpr std::size_t kPlanIdBytes = 6;
 
 /// A failure stays on show until the device has converged or an apply has tried it again.
-void recordWhatWasSeen(const Plan& plan, const Environment& environment) {
+void recordWhatWasSeen(const Plan& plan, const std::set<std::string>& differing,
+                       const Environment& environment) {
   const auto leases = environment.store.foreignLeases();
   auto before = environment.store.statuses();
-  const auto targets = plan.targets();
   Statuses statuses;
   for (const auto& [device, declaration] : plan.declarations) {
     if (leases.contains(environment.site.inventory.at(device).scope())) continue;
     const auto obstacle = plan.obstacles.find(device);
     DeviceStatus status =
         statusAfter(obstacle == plan.obstacles.end() ? Verdict{} : obstacle->second);
-    if (obstacle == plan.obstacles.end() && targets.contains(device)) {
+    if (obstacle == plan.obstacles.end() && differing.contains(device)) {
       if (before[device].phase == Phase::Failed && before[device].declaration == declaration)
         continue;
       status = {Phase::Pending, "it differs from its declaration", Remedy::Apply};
@@ -35,25 +38,94 @@ void recordWhatWasSeen(const Plan& plan, const Environment& environment) {
   environment.store.setStatuses(statuses);
 }
 
-}  // namespace
+void estimateAgain(Plan& plan) {
+  plan.estimate = estimateTimeLeft(Schedule(plan), Time{});
+}
 
-Plan planLive(const std::set<std::string>& devices, const Environment& environment) {
+/// What the devices show, and the plan of their changes.
+struct Reading {
+  std::vector<Sighting> sightings;
+  std::map<std::string, Lease> leases;
+  std::vector<StepRecord> openJobs;  // Burn-in's, which span devices.
+  Plan plan;
+};
+
+Reading readAndPlan(const std::set<std::string>& devices, const Environment& environment) {
   Store& store = environment.store;
   // An apply that ends while the devices are being read makes what was read stale.
-  auto leases = store.foreignLeases();
+  Reading reading{.leases = store.foreignLeases()};
   const auto position = store.journalPosition();
-  const auto sightings = observeAll(resourcesOf(environment.providers, devices, true),
-                                    Provider::Depth::Declared, environment);
-  leases.merge(store.foreignLeases());
-  Plan plan = makePlan(sightings, environment.site, environment.providers,
-                       {store.holds(), std::move(leases), store.openRecords(),
-                        store.provenBundles(), store.leftInVisits(), environment.clock.now()});
+  reading.sightings = observeAll(resourcesOf(environment.providers, devices, true),
+                                 Provider::Depth::Declared, environment);
+  reading.leases.merge(store.foreignLeases());
+  std::vector<StepRecord> openWrites;
+  for (auto& record : store.openRecords()) {
+    (record.step.owner == burn_in::kOwner ? reading.openJobs : openWrites)
+        .push_back(std::move(record));
+  }
+  Plan& plan = reading.plan;
+  plan = makePlan(reading.sightings, environment.site, environment.providers,
+                  {store.holds(), reading.leases, std::move(openWrites), store.provenBundles(),
+                   store.leftInVisits(), environment.clock.now()});
   for (auto& [device, verdict] : plan.obstacles) verdict.reason = environment.safe(verdict.reason);
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = environment.clock.now();
   plan.journalPosition = position;
-  recordWhatWasSeen(plan, environment);
-  return plan;
+  return reading;
+}
+
+void addBurnIn(Reading& reading, const Environment& environment, bool again) {
+  const Site& site = environment.site;
+  Plan& plan = reading.plan;
+  const auto before = plan.steps.size();
+  burn_in::reviewEvidence(plan, reading.sightings, environment);
+  burn_in::carryJobs(plan, reading.openJobs, reading.leases, site);
+  if (site.burnIn.declared) {
+    std::vector<std::string> names;
+    for (const auto& entry : plan.declarations) names.push_back(entry.first);
+    const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
+    const burn_in::Knowledge knowledge{environment.store.evidenceOf(names),
+                                       environment.store.quarantines(), environment.simulated};
+    burn_in::addStages(plan,
+                       burn_in::findCandidates(plan, reading.sightings, stages, knowledge, site,
+                                               environment.providers, again),
+                       stages, site);
+  }
+  if (plan.steps.size() > before) estimateAgain(plan);
+}
+
+}  // namespace
+
+Plan planLive(const std::set<std::string>& devices, const Environment& environment) {
+  Reading reading = readAndPlan(devices, environment);
+  const auto differing = reading.plan.targets();
+  addBurnIn(reading, environment, false);
+  recordWhatWasSeen(reading.plan, differing, environment);
+  return std::move(reading.plan);
+}
+
+Plan planBurnIn(const std::set<std::string>& trays, const Environment& environment, bool again) {
+  Reading reading = readAndPlan(trays, environment);
+  Plan& plan = reading.plan;
+  recordWhatWasSeen(plan, plan.targets(), environment);
+  for (const auto& device : plan.targets()) {
+    plan.obstacles.emplace(
+        device, Verdict{Outcome::Blocked, "it differs from its declaration", Remedy::Apply});
+  }
+  plan.steps.clear();
+  plan.changes.clear();
+  plan.withheld.clear();
+  plan.visits.clear();
+  plan.estimate = {};
+  // A machine that no provider manages has no sighting to put it in the plan.
+  for (const auto& tray : trays) {
+    plan.declarations.emplace(tray, declarationDigest(environment.site, tray));
+    const auto lease = reading.leases.find(environment.site.inventory.at(tray).scope());
+    if (lease != reading.leases.end())
+      plan.obstacles.emplace(tray, leasedVerdict(lease->first, lease->second));
+  }
+  addBurnIn(reading, environment, again);
+  return std::move(plan);
 }
 
 Plan planOffline(const std::set<std::string>& devices, const Site& site,
@@ -64,6 +136,13 @@ Plan planOffline(const std::set<std::string>& devices, const Site& site,
     sightings.push_back({std::move(resource), std::move(assumed)});
   }
   Plan plan = makePlan(sightings, site, providers, {});
+  if (site.burnIn.declared) {
+    const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
+    burn_in::addStages(plan,
+                       burn_in::findCandidates(plan, sightings, stages, {}, site, providers, false),
+                       stages, site);
+    estimateAgain(plan);
+  }
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = wallTime();
   plan.offline = true;

@@ -8,9 +8,13 @@
 
 namespace rackform {
 
-/// Reads these devices and what they depend on, and plans their changes. It writes to no device;
-/// what it saw becomes their status.
+/// Reads these devices and what they depend on, and plans their changes, and their burn-in if the
+/// site declares one. It writes to no device; what it saw becomes their status.
 Plan planLive(const std::set<std::string>& devices, const Environment& environment);
+
+/// The same for a burn-in alone, which leaves out the trays that have changes to come. With `again`
+/// it repeats what has passed.
+Plan planBurnIn(const std::set<std::string>& trays, const Environment& environment, bool again);
 
 /// Plans as if from factory state. It needs no network, secret or state.
 Plan planOffline(const std::set<std::string>& devices, const Site& site,

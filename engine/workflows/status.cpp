@@ -1,6 +1,7 @@
 #include "engine/workflows/status.hpp"
 
 #include "engine/plan/planner.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
 
 namespace rackform {
 namespace {
@@ -13,16 +14,39 @@ DeviceStatus brought(DeviceStatus status, bool leased, const std::string& declar
             status.since};
   }
   if (status.phase == Phase::Held) return {Phase::Pending, "it was released", Remedy::Plan, {}};
+  // What burn-in said of it is taken from the evidence, which may have changed since.
+  if (status.phase == Phase::Quarantined || status.remedy == Remedy::BurnIn) {
+    status = {Phase::Converged, {}, Remedy::None, status.since, status.declaration};
+  }
   if (status.phase == Phase::Converged && status.declaration != declaration) {
     return {Phase::Pending, "its declaration has changed", Remedy::Plan, {}};
   }
   return status;
 }
 
+DeviceStatus withAcceptance(DeviceStatus status, const burn_in::TrayAcceptance& tray, bool wanted) {
+  using burn_in::Standing;
+  if (tray.quarantine && tray.standing == Standing::Quarantined) {
+    const bool held = status.phase == Phase::Held;
+    return {Phase::Quarantined, held ? tray.reason + "; also held" : tray.reason, Remedy::Lift,
+            tray.quarantine->since};
+  }
+  if (status.phase != Phase::Converged) return status;
+  const Time since =
+      tray.stages.empty() ? status.since : std::ranges::max(tray.stages, {}, &StageResult::at).at;
+  if (tray.standing == Standing::Accepted)
+    return {Phase::Accepted, tray.reason, Remedy::None, since};
+  if (tray.standing == Standing::NotAccepted)
+    return {Phase::Blocked, tray.reason, Remedy::BurnIn, since};
+  if (wanted) return {Phase::Pending, tray.reason, Remedy::BurnIn, {}};
+  if (tray.evidence) status.reason = tray.reason;
+  return status;
+}
+
 }  // namespace
 
 std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, const Site& site,
-                                   Store& store) {
+                                   Store& store, bool simulated) {
   const auto stored = store.statuses();
   const auto holds = store.holds();
   const auto leases = store.foreignLeases();
@@ -41,6 +65,14 @@ std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, co
       statuses.push_back({Phase::Unknown, "it has not been read yet", Remedy::Plan});
     }
   }
+  std::map<const Device*, std::size_t> positions;
+  for (const Device* device : devices) positions.emplace(device, positions.size());
+  for (const auto& rack : burn_in::acceptanceOf(devices, site, store, simulated, false).racks) {
+    for (const auto& tray : rack.trays) {
+      DeviceStatus& status = statuses[positions.at(tray.device)];
+      status = withAcceptance(std::move(status), tray, site.burnIn.declared);
+    }
+  }
   return statuses;
 }
 
@@ -55,11 +87,14 @@ Values forgetIdentity(const std::string& device, Store& store) {
     std::erase_if(notes, [](const auto& note) { return !note.first.starts_with(Notes::kLasting); });
   });
   for (auto record : store.openRecords()) {
-    if (record.step.targets != std::vector{device}) continue;
+    if (record.step.targets != std::vector{device} || record.step.cancellable) continue;
     record.state = StepRecord::State::Ended;
     record.verdict = {Outcome::MovedOn, "another unit was accepted in its place"};
     store.record(record);
   }
+  EvidenceUpdate update{.evidence = store.evidenceOf({device})};
+  for (auto& entry : update.evidence) entry.second.expired = "its identity is to be pinned anew";
+  if (!update.evidence.empty()) store.updateEvidence(update);
   store.setStatuses({{device, {Phase::Pending, "its identity will be pinned anew", Remedy::Plan}}});
   return pins;
 }

@@ -8,9 +8,9 @@
 namespace rackform {
 
 /// Where each device stands, in order, from the state alone: as the last plan or apply saw it, or
-/// as a running apply tells.
+/// as a running apply tells. Simulated evidence accepts a tray only if `simulated` is set.
 std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, const Site& site,
-                                   Store& store);
+                                   Store& store, bool simulated = false);
 
 /// What a device's notes pin of its identity, such as "serial".
 Values pinsIn(const Values& notes);

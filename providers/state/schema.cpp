@@ -28,6 +28,12 @@ constexpr std::array kMigrations{R"(
   CREATE TABLE statuses (
     device TEXT PRIMARY KEY, phase TEXT, reason TEXT, remedy TEXT, since INTEGER,
     declaration TEXT) WITHOUT ROWID;
+)",
+                                 R"(
+  CREATE TABLE trials (position INTEGER PRIMARY KEY, id TEXT UNIQUE, entry TEXT);
+  CREATE TABLE open_trials (device TEXT, trial TEXT, PRIMARY KEY (device, trial)) WITHOUT ROWID;
+  CREATE TABLE evidence (device TEXT PRIMARY KEY, entry TEXT);
+  CREATE TABLE quarantines (device TEXT PRIMARY KEY, entry TEXT);
 )"};
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "engine/contract/enum_names.hpp"
 #include "engine/contract/step_json.hpp"
+#include "providers/state/evidence_json.hpp"
 #include "providers/state/leases.hpp"
 #include "providers/state/schema.hpp"
 
@@ -226,6 +227,56 @@ class SqliteStore final : public Store {
     write([&] { database_.run("REPLACE INTO proven_bundles VALUES (?)", {bundle}); });
   }
 
+  void updateEvidence(const EvidenceUpdate& update) override {
+    write(
+        [&] {
+          for (const auto& trial : update.trials) putTrial(trial);
+          for (const auto& [device, evidence] : update.evidence) {
+            database_.run("REPLACE INTO evidence VALUES (?, ?)",
+                          {device, json::serialize(evidenceToJson(evidence))});
+          }
+          for (const auto& device : update.lifted) {
+            database_.run("DELETE FROM quarantines WHERE device = ?", {device});
+          }
+          for (const auto& [device, quarantine] : update.quarantines) {
+            database_.run("REPLACE INTO quarantines VALUES (?, ?)",
+                          {device, json::serialize(quarantineToJson(quarantine))});
+          }
+        },
+        update.quarantines.empty() ? Database::Durability::SurvivesKill
+                                   : Database::Durability::SurvivesPowerLoss);
+  }
+
+  std::map<std::string, Evidence> evidenceOf(const std::vector<std::string>& devices) override {
+    std::map<std::string, Evidence> evidence;
+    read("SELECT device, entry FROM evidence WHERE device IN (SELECT value FROM json_each(?))",
+         {json::serialize(jsonArray(devices))}, [&](const Row& row) {
+           evidence[row.text(0)] = evidenceFromJson(parseStored(row.text(1)));
+         });
+    return evidence;
+  }
+
+  std::map<std::string, Quarantine> quarantines() override {
+    std::map<std::string, Quarantine> quarantines;
+    read("SELECT device, entry FROM quarantines", {}, [&](const Row& row) {
+      quarantines[row.text(0)] = quarantineFromJson(parseStored(row.text(1)));
+    });
+    return quarantines;
+  }
+
+  std::vector<Trial> trials(const std::vector<std::string>& ids) override {
+    return readTrials(
+        "SELECT entry FROM trials WHERE id IN (SELECT value FROM json_each(?)) ORDER BY position",
+        ids);
+  }
+
+  std::vector<Trial> openTrialsOn(const std::vector<std::string>& devices) override {
+    return readTrials(
+        "SELECT entry FROM trials WHERE id IN (SELECT trial FROM open_trials"
+        " WHERE device IN (SELECT value FROM json_each(?))) ORDER BY position",
+        devices);
+  }
+
   Statuses statuses() override {
     Statuses statuses;
     read("SELECT device, phase, reason, remedy, since, declaration FROM statuses", {},
@@ -291,6 +342,24 @@ class SqliteStore final : public Store {
         {record.run, record.step.id, enumName(record.state), encodeRecord(record)});
     for (const auto& device : record.step.targets) {
       database_.run("INSERT OR IGNORE INTO journal_targets VALUES (?, ?)", {device, id});
+    }
+  }
+
+  std::vector<Trial> readTrials(const char* sql, const std::vector<std::string>& keys) {
+    std::vector<Trial> trials;
+    read(sql, {json::serialize(jsonArray(keys))},
+         [&](const Row& row) { trials.push_back(trialFromJson(parseStored(row.text(0)))); });
+    return trials;
+  }
+
+  void putTrial(const Trial& trial) {
+    database_.run(
+        "INSERT INTO trials (id, entry) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET entry = ?2",
+        {trial.id, json::serialize(trialToJson(trial))});
+    for (const auto& device : trial.nodes) {
+      database_.run(trial.open ? "INSERT OR IGNORE INTO open_trials VALUES (?, ?)"
+                               : "DELETE FROM open_trials WHERE device = ? AND trial = ?",
+                    {device, trial.id});
     }
   }
 

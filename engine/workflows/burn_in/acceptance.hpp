@@ -23,6 +23,9 @@ enum class Standing : std::uint8_t {
 /// "accepted", "quarantined", "not-accepted", "untested", "away".
 std::string_view nameOf(Standing standing);
 
+/// Why, what to do, and by whom.
+std::string describe(const Quarantine& quarantine);
+
 struct TrayAcceptance {
   const Device* device = nullptr;
   Standing standing = Standing::Untested;
@@ -54,7 +57,7 @@ struct Acceptance {
 };
 
 /// Of the compute trays among `devices`. Simulated evidence counts only if `simulated` is set.
-/// Acceptance::trials and notTested are filled in only `withTrials`.
+/// Acceptance::stages, trials and notTested are filled in only `withTrials`.
 Acceptance acceptanceOf(const std::vector<const Device*>& devices, const Site& site, Store& store,
                         bool simulated, bool withTrials);
 

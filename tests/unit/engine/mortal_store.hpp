@@ -60,6 +60,19 @@ class MortalStore final : public Store {
   void release(const std::vector<std::string>& devices) override { alive().release(devices); }
   std::map<std::string, Hold> holds() override { return real_->holds(); }
   std::set<std::string> provenBundles() override { return real_->provenBundles(); }
+  void updateEvidence(const EvidenceUpdate& update) override {
+    journal([&] { real_->updateEvidence(update); });
+  }
+  std::map<std::string, Evidence> evidenceOf(const std::vector<std::string>& devices) override {
+    return real_->evidenceOf(devices);
+  }
+  std::map<std::string, Quarantine> quarantines() override { return real_->quarantines(); }
+  std::vector<Trial> trials(const std::vector<std::string>& ids) override {
+    return real_->trials(ids);
+  }
+  std::vector<Trial> openTrialsOn(const std::vector<std::string>& devices) override {
+    return real_->openTrialsOn(devices);
+  }
   Statuses statuses() override { return real_->statuses(); }
 
  private:

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/run/environment.hpp"
+#include "engine/workflows/burn_in/suite.hpp"
+
+namespace rackform::burn_in {
+
+/// What the steps of one command share. It may be used from any thread.
+class Context {
+ public:
+  explicit Context(const Environment& environment);
+
+  const Environment& environment() const { return environment_; }
+  const Site& site() const { return environment_.site; }
+  Store& store() const { return environment_.store; }
+  Time now() const { return environment_.clock.now(); }
+  const std::vector<Resource>& resources() const { return resources_; }
+
+  /// Null if no suite of the site has it any more.
+  const DigestedStage* stage(const std::string& digest) const;
+
+  /// Those of the trays that must not be loaded now, and why: they are held or quarantined, or
+  /// their rack is in danger.
+  std::map<std::string, Verdict> withdrawn(const std::vector<std::string>& trays);
+
+  /// Records that a tray passed a limit under load. Too many in one rack withdraw it all.
+  void noteBreach(const Device& tray);
+
+ private:
+  std::optional<Verdict> dangerIn(const std::string& scope,
+                                  const std::map<std::string, Hold>& holds);
+
+  const Environment& environment_;
+  std::vector<Resource> resources_;
+  std::map<std::string, DigestedStage> stages_;
+  std::mutex mutex_;
+  std::map<std::string, std::set<std::string>> breaches_;  // By rack.
+};
+
+}  // namespace rackform::burn_in

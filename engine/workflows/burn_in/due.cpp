@@ -1,0 +1,208 @@
+#include "engine/workflows/burn_in/due.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "engine/run/workers.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
+#include "engine/workflows/burn_in/basis.hpp"
+
+namespace rackform::burn_in {
+namespace {
+
+std::map<std::string, const Facts*> factsByDevice(const std::vector<Sighting>& sightings) {
+  std::map<std::string, const Facts*> facts;
+  for (const auto& [resource, observation] : sightings) {
+    if (!resource.hosted) facts.emplace(resource.device, &observation.facts);
+  }
+  return facts;
+}
+
+/// By device, which part of its basis the plan changes.
+std::map<std::string, std::string> comingChanges(const Plan& plan) {
+  std::map<std::string, std::string> coming;
+  for (const auto& [device, change, deferred] : plan.changes) {
+    if (change.field.starts_with("firmware")) coming[device] = "its firmware is changed";
+    if (change.field.starts_with("bios")) coming.emplace(device, "its BIOS settings are changed");
+  }
+  return coming;
+}
+
+std::set<std::string> visitedBy(const Plan& plan) {
+  std::set<std::string> devices;
+  for (const auto& visit : plan.visits) devices.insert(visit.devices.begin(), visit.devices.end());
+  return devices;
+}
+
+bool isOff(const std::map<std::string, const Facts*>& facts, const std::string& device) {
+  const auto found = facts.find(device);
+  return found != facts.end() && found->second->power == Power::Off;
+}
+
+/// Empty if nothing has changed. Throws Error if the tray cannot be read.
+std::string changeSince(const Evidence& evidence, const Device& tray, bool withHost,
+                        const std::vector<Resource>& resources, const Environment& environment) {
+  Values basis = readMachineBasis(tray, resources, environment);
+  auto* reader = withHost ? environment.providers.capability<HostReader>(tray.name) : nullptr;
+  if (reader != nullptr) basis.merge(reader->readHost(tray.name).traits);
+  return whatChanged(evidence.basis, basis, reader != nullptr);
+}
+
+class CandidateFinder {
+ public:
+  CandidateFinder(const Plan& plan, const std::vector<Sighting>& sightings, const Stages& stages,
+                  const Knowledge& knowledge, const Site& site)
+      : stages_(stages),
+        knowledge_(knowledge),
+        site_(site),
+        facts_(factsByDevice(sightings)),
+        coming_(comingChanges(plan)),
+        visited_(visitedBy(plan)) {
+    for (const auto& [device, change, deferred] : plan.changes) {
+      if (change.field == "power") powered_.insert(device);
+    }
+  }
+
+  std::string whyNotTestable(const Device& tray, const Providers& providers) const {
+    const auto quarantine = knowledge_.quarantines.find(tray.name);
+    if (quarantine != knowledge_.quarantines.end() && !replaced(tray, quarantine->second)) {
+      return "it is quarantined: " + describe(quarantine->second);
+    }
+    if (providers.capability<Launcher>(tray.name) == nullptr) {
+      return "it cannot be burned in: it has no host address";
+    }
+    const auto intent = site_.machines.find(tray.name);
+    const auto declared = intent == site_.machines.end() ? std::nullopt : intent->second.power;
+    if (declared == Power::Off || (!declared && isOff(facts_, tray.name))) {
+      return "it cannot be burned in while it is off; declare power: On";
+    }
+    return {};
+  }
+
+  Candidate candidate(const Device& tray, bool again) const {
+    Candidate result{.tray = &tray,
+                     .due = std::vector(stages_.size(), true),
+                     .booting = visited_.contains(tray.name) || powered_.contains(tray.name)};
+    const auto found = knowledge_.evidence.find(tray.name);
+    if (found == knowledge_.evidence.end()) {
+      result.why = "untested";
+      return result;
+    }
+    const Evidence& evidence = found->second;
+    if (evidence.simulated != knowledge_.simulated) {
+      result.why = evidence.simulated ? "tested only in simulation" : "untested";
+    } else if (const auto change = coming_.find(tray.name); change != coming_.end()) {
+      result.why = "expired (" + change->second + ")";
+    } else if (!evidence.expired.empty()) {
+      result.why = "expired (" + evidence.expired + ")";
+    } else if (again && !(evidence.underWay && evidence.suite == site_.burnIn.suite)) {
+      result.again = true;
+      result.why = "tested before";
+    } else {
+      result.due = dueStages(stages_, evidence);
+      result.why = evidence.underWay ? "left unfinished" : "passed in part";
+    }
+    return result;
+  }
+
+ private:
+  bool replaced(const Device& tray, const Quarantine& quarantine) const {
+    const auto facts = facts_.find(tray.name);
+    return facts != facts_.end() && isAnotherUnit(quarantine, facts->second->serial);
+  }
+
+  const Stages& stages_;
+  const Knowledge& knowledge_;
+  const Site& site_;
+  std::map<std::string, const Facts*> facts_;
+  std::map<std::string, std::string> coming_;
+  std::set<std::string> visited_;
+  std::set<std::string> powered_;
+};
+
+}  // namespace
+
+bool Candidate::isDue() const {
+  return std::ranges::count(due, true) > 0;
+}
+
+void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
+                    const Environment& environment) {
+  const auto coming = comingChanges(plan);
+  std::vector<std::string> names;
+  for (const auto& [device, declaration] : plan.declarations) {
+    if (!plan.obstacles.contains(device) && !coming.contains(device)) names.push_back(device);
+  }
+  const auto evidence = environment.store.evidenceOf(names);
+  std::erase_if(names, [&](const auto& name) {
+    return !evidence.contains(name) || evidence.at(name).simulated != environment.simulated;
+  });
+  if (names.empty()) return;
+
+  const auto facts = factsByDevice(sightings);
+  const auto targets = plan.targets();
+  std::vector<Resource> resources;
+  for (const auto& sighting : sightings) resources.push_back(sighting.resource);
+  EvidenceUpdate update;
+  std::mutex mutex;
+  forEachInParallel(names.size(), [&](std::size_t at) {
+    if (environment.interrupts > 0) throw Error("interrupted; nothing was changed");
+    const auto& name = names[at];
+    Evidence reviewed = evidence.at(name);
+    const bool withHost = !isOff(facts, name);
+    try {
+      const auto change = changeSince(reviewed, environment.site.inventory.at(name), withHost,
+                                      resources, environment);
+      // Only a reading of everything can bring evidence back.
+      if (change != reviewed.expired && (withHost || !change.empty())) {
+        reviewed.expired = environment.safe(change);
+        const std::scoped_lock lock(mutex);
+        update.evidence.emplace(name, std::move(reviewed));
+      }
+    } catch (const Error& error) {
+      const auto* unreachable = dynamic_cast<const Unreachable*>(&error);
+      const auto why =
+          environment.safe(std::string("its evidence cannot be checked: ") + error.what());
+      const std::scoped_lock lock(mutex);
+      if (targets.contains(name)) {  // Its changes may be what brings the host back.
+        plan.notices.push_back({name, why});
+      } else {
+        plan.obstacles[name] = {
+            Outcome::Unreachable, why,
+            unreachable != nullptr ? unreachable->details().remedy : Remedy::Plan};
+      }
+    }
+    for (Provider* provider : environment.providers.all()) provider->leave(name);
+  });
+  if (!update.evidence.empty()) environment.store.updateEvidence(update);
+}
+
+void expireEvidenceFor(const Plan& plan, Store& store) {
+  const auto coming = comingChanges(plan);
+  std::vector<std::string> names;
+  for (const auto& entry : coming) names.push_back(entry.first);
+  EvidenceUpdate update{.evidence = store.evidenceOf(names)};
+  for (auto& [device, evidence] : update.evidence) evidence.expired = coming.at(device);
+  if (!update.evidence.empty()) store.updateEvidence(update);
+}
+
+std::vector<Candidate> findCandidates(Plan& plan, const std::vector<Sighting>& sightings,
+                                      const Stages& stages, const Knowledge& knowledge,
+                                      const Site& site, const Providers& providers, bool again) {
+  const CandidateFinder finder(plan, sightings, stages, knowledge, site);
+  std::vector<Candidate> candidates;
+  for (const auto& tray : site.inventory.devices()) {
+    if (tray.role != Role::Compute || !plan.declarations.contains(tray.name) ||
+        plan.obstacles.contains(tray.name)) {
+      continue;
+    }
+    if (auto why = finder.whyNotTestable(tray, providers); !why.empty()) {
+      plan.notices.push_back({tray.name, std::move(why)});
+    } else {
+      candidates.push_back(finder.candidate(tray, again));
+    }
+  }
+  return candidates;
+}
+
+}  // namespace rackform::burn_in

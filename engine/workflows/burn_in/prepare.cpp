@@ -1,0 +1,119 @@
+#include "engine/workflows/burn_in/prepare.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
+#include "engine/workflows/burn_in/basis.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/burn_in/watch.hpp"
+
+namespace rackform::burn_in {
+namespace {
+
+using namespace std::chrono_literals;
+using Purpose = Preparation::Purpose;
+
+constexpr Duration kLongestBoot = 15min;
+
+/// Trials that an unfinished run left undecided say nothing of a tray that starts afresh.
+void closeOpenTrials(const std::string& tray, Store& store, EvidenceUpdate& update) {
+  update.trials = store.openTrialsOn({tray});
+  for (auto& trial : update.trials) trial.open = false;
+}
+
+void forgetDueStages(Evidence& evidence, const Stages& stages, bool all) {
+  const auto due = dueStages(stages, evidence);
+  for (std::size_t at = 0; at < stages.size(); ++at) {
+    if (all || due[at]) evidence.stages.erase(stages[at].digest);
+  }
+}
+
+void openEvidence(const Device& tray, Values basis, const Preparation& preparation,
+                  Context& context) {
+  const bool simulated = context.environment().simulated;
+  EvidenceUpdate update{.evidence = context.store().evidenceOf({tray.name})};
+  Evidence& evidence = update.evidence[tray.name];
+  const bool stands = evidence.simulated == simulated && evidence.basis == basis;
+  const bool resumes = stands && evidence.underWay && evidence.suite == preparation.suite;
+  if (!stands) evidence = {.basis = std::move(basis), .simulated = simulated};
+  evidence.expired.clear();
+  if (preparation.purpose != Purpose::Partner || !stands) {
+    if (!resumes) closeOpenTrials(tray.name, context.store(), update);
+    forgetDueStages(evidence, stagesOf(preparation.suite, context.site()),
+                    preparation.purpose == Purpose::Again && !resumes);
+    evidence.suite = preparation.suite;
+    evidence.underWay = true;
+  }
+  const auto quarantines = context.store().quarantines();
+  if (const auto found = quarantines.find(tray.name);
+      found != quarantines.end() &&
+      isAnotherUnit(found->second, valueOf(evidence.basis, "serial"))) {
+    update.lifted = {tray.name};
+  }
+  context.store().updateEvidence(update);
+}
+
+Report notLoaded(const std::string& why) {
+  return Report::ended({Outcome::Blocked, why, Remedy::Apply});
+}
+
+}  // namespace
+
+Report prepare(const Step& step, const Attempt& attempt, Context& context) {
+  if (!attempt.troubled.empty()) return Report::done();
+  const Environment& environment = context.environment();
+  const Device& tray = context.site().inventory.at(step.targets.front());
+  const Preparation preparation = preparationOf(step);
+  auto* reader = environment.providers.capability<HostReader>(tray.name);
+  if (reader == nullptr) return notLoaded("it has no host address");
+
+  HostReader::Host host;
+  try {
+    host = reader->readHost(tray.name);
+  } catch (const Unreachable& error) {
+    if (!preparation.booting || !error.details().transient ||
+        context.now() >= attempt.firstLook + kLongestBoot) {
+      throw;
+    }
+    return Report::waiting(20s, "waiting for its host to answer");
+  }
+  if (!host.gpuProcesses.empty()) {
+    return notLoaded("its GPUs are in use, by process " + joined(host.gpuProcesses, ", "));
+  }
+  if (auto* sensors = environment.providers.capability<Sensors>(tray.name)) {
+    SensorPeaks idle;
+    const auto breach =
+        weighReadings(sensors->readSensors(tray.name), context.site().burnIn.watch, idle);
+    if (breach) return notLoaded("even before any load, " + breach->text);
+  }
+  Values basis = readMachineBasis(tray, context.resources(), environment);
+  basis.merge(host.traits);
+  openEvidence(tray, std::move(basis), preparation, context);
+  return Report::done();
+}
+
+Report conclude(const Step& step, const Attempt& attempt, Context& context) {
+  auto names = step.targets;
+  std::erase_if(names, [&](const auto& name) { return attempt.troubled.contains(name); });
+  EvidenceUpdate update{.evidence = context.store().evidenceOf(step.targets)};
+  for (auto& [name, evidence] : update.evidence) evidence.underWay = false;
+  context.store().updateEvidence(update);
+
+  Report report = Report::done();
+  const auto acceptance = acceptanceOf(traysNamed(names, context.site()), context.site(),
+                                       context.store(), context.environment().simulated, false);
+  for (const auto& rack : acceptance.racks) {
+    for (const auto& tray : rack.trays) {
+      if (tray.standing == Standing::Accepted) continue;
+      const bool quarantined = tray.standing == Standing::Quarantined;
+      report.yields.push_back(obstacleStep(
+          tray.device->name, {quarantined ? Outcome::Quarantined : Outcome::Blocked, tray.reason,
+                              quarantined ? Remedy::Lift : Remedy::BurnIn}));
+    }
+  }
+  return report;
+}
+
+}  // namespace rackform::burn_in

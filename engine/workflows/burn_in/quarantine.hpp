@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/contract/store.hpp"
+
+namespace rackform::burn_in {
+
+/// Returns the trays that were not quarantined before. The others keep their reason and evidence.
+std::vector<std::string> quarantineByHand(const std::vector<std::string>& trays,
+                                          const Quarantine& quarantine, Store& store);
+
+/// Returns the trays that were quarantined. They lose their passes, since whatever was repaired
+/// has not been tested.
+std::vector<std::string> liftQuarantine(const std::vector<std::string>& trays, Store& store);
+
+}  // namespace rackform::burn_in

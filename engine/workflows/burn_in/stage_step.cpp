@@ -1,0 +1,228 @@
+#include "engine/workflows/burn_in/stage_step.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/base/digest.hpp"
+#include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
+#include "engine/workflows/burn_in/question.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
+
+namespace rackform::burn_in {
+namespace {
+
+using isolation::Ruling;
+
+constexpr std::size_t kJobIdBytes = 6;
+constexpr std::size_t kMostPeers = 32;
+
+class StageRuling {
+ public:
+  StageRuling(const Step& step, const DigestedStage& stage, Context& context)
+      : step_(step), stage_(stage), context_(context) {}
+
+  Report run(const std::set<std::string>& troubled) && {
+    gatherMembers(troubled);
+    if (std::ranges::any_of(members_, [](const Member& one) { return !one.partner; })) weigh();
+    if (!update_.evidence.empty() || !update_.trials.empty())
+      context_.store().updateEvidence(update_);
+    return std::move(report_);
+  }
+
+ private:
+  void gatherMembers(const std::set<std::string>& troubled) {
+    auto names = step_.targets;
+    std::erase_if(names, [&](const auto& name) { return troubled.contains(name); });
+    const auto withdrawn = context_.withdrawn(names);
+    evidence_ = context_.store().evidenceOf(names);
+    const Stages suite = stagesOf(context_.site().burnIn.suite, context_.site());
+    for (const Device* tray : traysNamed(names, context_.site())) {
+      if (const auto gone = withdrawn.find(tray->name); gone != withdrawn.end()) {
+        report_.yields.push_back(obstacleStep(tray->name, gone->second));
+        continue;
+      }
+      const auto found = evidence_.find(tray->name);
+      if (found == evidence_.end() || !found->second.expired.empty()) continue;
+      const auto result = found->second.stages.find(stage_.digest);
+      const bool decided = result != found->second.stages.end();
+      const StageResult* failed = spoilsGroups(found->second, suite);
+      if (failed != nullptr && !decided) {
+        record(tray->name, {.reason = "left out after " + failed->stage});
+      } else if (failed == nullptr && (!decided || result->second.grade == Grade::Pass)) {
+        members_.push_back({tray, decided});
+      }
+    }
+  }
+
+  /// A tray with a known flaw would only fail every group that it joins.
+  const StageResult* spoilsGroups(const Evidence& evidence, const Stages& suite) const {
+    if (stage_.stage->scope == Scope::Tray) return nullptr;
+    for (const auto& [stage, digest] : suite) {
+      const auto found = evidence.stages.find(digest);
+      if (found != evidence.stages.end() && found->second.grade >= Grade::Configuration) {
+        return &found->second;
+      }
+    }
+    return nullptr;
+  }
+
+  void weigh() {
+    trials_ = ofThisStage(context_.store().openTrialsOn(step_.targets));
+    update_.trials = trials_;
+    const Ruling ruling = isolation::rule(
+        questionOf(*stage_.stage, members_, trials_, peerTrials(), context_.site().burnIn));
+    for (const auto& [position, figure] : ruling.behindPeers) trials_[position].peerFigure = figure;
+    if (!ruling.next.empty()) {
+      update_.trials.clear();
+      yieldRound(ruling);
+      return;
+    }
+    std::ranges::copy(trials_, std::back_inserter(update_.trials));  // The later copy wins.
+    for (auto& trial : update_.trials) trial.open = false;
+    std::map<std::string, std::vector<std::string>> trialsByTray;
+    for (const auto& trial : trials_) {
+      for (const auto& tray : trial.nodes) trialsByTray[tray].push_back(trial.id);
+    }
+    for (std::size_t at = 0; at < members_.size(); ++at) {
+      settle(members_[at], ruling.nodes[at], std::move(trialsByTray[members_[at].tray->name]));
+    }
+  }
+
+  std::vector<Trial> ofThisStage(std::vector<Trial> trials) const {
+    std::erase_if(trials, [&](const Trial& trial) {
+      return trial.stageDigest != stage_.digest ||
+             trial.simulated != context_.environment().simulated;
+    });
+    return trials;
+  }
+
+  /// The rest of a rack for a tray's test, and then one tray of each other rack.
+  std::vector<std::string> peerTrays() const {
+    const std::set<std::string> own(step_.targets.begin(), step_.targets.end());
+    const auto& rack = members_.front().tray->rack;
+    std::vector<std::string> near;
+    std::vector<std::string> far;
+    std::set<std::string_view> seen{rack};
+    for (const auto& device : context_.site().inventory.devices()) {
+      if (device.role != Role::Compute || device.lifecycle != Lifecycle::Active ||
+          own.contains(device.name)) {
+        continue;
+      }
+      if (device.rack == rack) near.push_back(device.name);
+      if (seen.insert(device.rack).second) far.push_back(device.name);
+    }
+    std::ranges::move(far, std::back_inserter(near));
+    near.resize(std::min(near.size(), kMostPeers));
+    return near;
+  }
+
+  std::vector<Trial> peerTrials() const {
+    if (trials_.empty()) return {};
+    const auto trays = peerTrays();
+    std::vector<std::string> ids;
+    for (const auto& [name, evidence] : context_.store().evidenceOf(trays)) {
+      const auto result = evidence.stages.find(stage_.digest);
+      if (evidence.expired.empty() && result != evidence.stages.end() &&
+          result->second.grade == Grade::Pass) {
+        std::ranges::copy(result->second.trials, std::back_inserter(ids));
+      }
+    }
+    auto peers = context_.store().trials(ids);
+    std::ranges::move(context_.store().openTrialsOn(trays), std::back_inserter(peers));
+    std::erase_if(peers, [&](const Trial& peer) {
+      return std::ranges::count(trials_, peer.id, &Trial::id) > 0;
+    });
+    return ofThisStage(std::move(peers));
+  }
+
+  void yieldRound(const Ruling& ruling) {
+    std::vector<std::string> names;
+    for (const auto& member : members_) names.push_back(member.tray->name);
+    Step next = ruleStep("next", stage_, std::move(names));
+    for (auto group : ruling.next) {
+      std::ranges::sort(group);
+      Trays trays;
+      for (const auto index : group) trays.push_back(members_[index].tray);
+      Job job = jobFor(*stage_.stage, trays, context_.site().burnIn);
+      job.id = randomHex(kJobIdBytes);
+      next.afterEnd.push_back(report_.yields.emplace_back(testStep(job, stage_, ruling.round)).id);
+    }
+    report_.yields.push_back(std::move(next));
+    for (const auto& trial : trials_) {
+      if (!trial.peerFigure || trial.round + 1 != ruling.round) continue;
+      report_.verdict.reason =
+          fmt::format("{}: {}", joined(foldNames(trial.nodes), ","), complaintOf(trial, {}).text);
+      break;
+    }
+  }
+
+  void settle(const Member& member, const Ruling::OfNode& ruled, std::vector<std::string> trials) {
+    using Kind = Ruling::Kind;
+    const auto& name = member.tray->name;
+    if (member.partner && (ruled.kind == Kind::Cleared || ruled.kind == Kind::Undecided)) return;
+    if (ruled.kind == Kind::Cleared) {
+      record(name, {.grade = Grade::Pass, .reason = ruled.why, .trials = std::move(trials)});
+      return;
+    }
+    const Finding complaint =
+        ruled.results.empty() ? Finding{} : complaintOf(trials_[ruled.results.front()], name);
+    std::vector<std::string> parts{complaint.text, ruled.why};
+    if (ruled.kind == Kind::InBadDomain && ruled.why.find(ruled.domain) == std::string::npos) {
+      parts.push_back("the fault is in " + ruled.domain);
+    }
+    std::erase(parts, "");
+    const auto reason = joined(parts, "; ");
+    const bool guilty = ruled.kind == Kind::Blamed && ruled.grade == Grade::Hardware;
+    record(name,
+           {.grade = std::max(ruled.grade, Grade::Unmeasured),
+            .reason = guilty || complaint.action.empty() ? reason
+                                                         : reason + "; to do: " + complaint.action,
+            .trials = std::move(trials)});
+    if (guilty) quarantine(name, reason, complaint.action, ruled);
+  }
+
+  void quarantine(const std::string& tray, const std::string& reason, const std::string& action,
+                  const Ruling::OfNode& ruled) {
+    Quarantine& entry = update_.quarantines[tray];
+    entry = {stage_.stage->name + ": " + reason,
+             action,
+             kOwner,
+             context_.now(),
+             valueOf(evidence_.at(tray).basis, "serial"),
+             context_.environment().simulated};
+    for (const auto position : ruled.results) entry.trials.push_back(trials_[position].id);
+    report_.yields.push_back(
+        obstacleStep(tray, {Outcome::Quarantined, describe(entry), Remedy::Lift}));
+  }
+
+  void record(const std::string& tray, StageResult result) {
+    result.stage = stage_.stage->name;
+    result.at = context_.now();
+    update_.evidence.try_emplace(tray, evidence_.at(tray)).first->second.stages[stage_.digest] =
+        std::move(result);
+  }
+
+  const Step& step_;
+  const DigestedStage& stage_;
+  Context& context_;
+  std::map<std::string, Evidence> evidence_;
+  std::vector<Member> members_;
+  std::vector<Trial> trials_;
+  EvidenceUpdate update_;
+  Report report_;
+};
+
+}  // namespace
+
+Report ruleOnStage(const Step& step, const Attempt& attempt, Context& context) {
+  const DigestedStage* stage = context.stage(stageDigestOf(step));
+  if (stage == nullptr)
+    return Report::movedOn("the site has changed this stage since the plan was made");
+  return StageRuling(step, *stage, context).run(attempt.troubled);
+}
+
+}  // namespace rackform::burn_in
