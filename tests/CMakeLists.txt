@@ -26,6 +26,7 @@ rackform_unit_tests(node rackform_node)
 rackform_unit_tests(judge rackform_kinds)
 rackform_unit_tests(training rackform_kinds)
 rackform_unit_tests(isolation rackform_domain)
+rackform_unit_tests(burn_in rackform_workflows rackform_kinds rackform_state)
 
 add_executable(sim_process unit/sim_process/main.cpp)
 target_link_libraries(sim_process PRIVATE rackform_sim)

@@ -1,5 +1,7 @@
 #include "engine/workflows/status.hpp"
 
+#include <algorithm>
+
 #include "engine/plan/planner.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 
