@@ -7,6 +7,7 @@
 #include "engine/plan/planner.hpp"
 #include "engine/run/observe.hpp"
 #include "engine/run/status_board.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/planning.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
 
@@ -74,6 +75,24 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
   return reading;
 }
 
+/// Where nothing is left to test, a plan would otherwise be silent about a rack that cannot pass.
+void noteShortRacks(Plan& plan, const Environment& environment) {
+  const Inventory& inventory = environment.site.inventory;
+  std::set<std::string> busy;
+  for (const auto& name : plan.targets()) busy.insert(inventory.at(name).scope());
+  std::vector<const Device*> idle;
+  for (const auto& [name, declaration] : plan.declarations) {
+    if (!busy.contains(inventory.at(name).scope())) idle.push_back(&inventory.at(name));
+  }
+  const auto acceptance = burn_in::acceptanceOf(idle, environment.site, environment.store, environment.simulated, false);
+  for (const auto& rack : acceptance.racks) {
+    for (const auto& tray : rack.trays) {
+      if (tray.standing != burn_in::Standing::NotAccepted) continue;
+      plan.notices.push_back({tray.device->name, "it is not accepted: " + tray.reason});
+    }
+  }
+}
+
 void addBurnIn(Reading& reading, const Environment& environment, bool again) {
   const Site& site = environment.site;
   Plan& plan = reading.plan;
@@ -91,6 +110,7 @@ void addBurnIn(Reading& reading, const Environment& environment, bool again) {
                                                environment.providers, again),
                        stages, site);
   }
+  if (site.burnIn.declared) noteShortRacks(plan, environment);
   if (plan.steps.size() > before) estimateAgain(plan);
 }
 

@@ -8,6 +8,7 @@ spec:
   model: gb200-nvl72
   compute: # Trays r001-c01 to r001-c18.
     bmc: "https://127.20.{rack}.[1-18]:18443"
+    host: "127.30.{rack}.[1-18]:18022"
     power: On
     bios:
       EmbeddedUefiShell: Disabled
@@ -24,6 +25,7 @@ spec:
   model: gb300-nvl72
   compute:
     bmc: "https://127.20.{rack}.[1-18]:18443"
+    host: "127.30.{rack}.[1-18]:18022"
     power: On
     bios:
       SR_IOVSupport: Enabled

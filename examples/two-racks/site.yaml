@@ -12,6 +12,8 @@ spec:
       monitor:
         password: {env: BMC_PASSWORD} # On real hardware, give it a secret of its own.
         role: ReadOnly
+  ssh:
+    key: {env: SSH_KEY} # The private key itself. Left out, the agent is asked.
 ---
 apiVersion: rackform/v1
 kind: Policy
