@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 
 #include "cli/commands.hpp"
 #include "cli/running.hpp"
@@ -32,13 +31,6 @@ Options optionsFor(const SavedPlan& saved, Options options) {
     options.state = saved.state.string();
   }
   return options;
-}
-
-void confirm(const Workspace& workspace) {
-  printProgress(fmt::format("\nApply this to {}? Type yes to go on: ", workspace.title()));
-  std::string answer;
-  std::getline(std::cin, answer);
-  if (lowercase(trimmed(answer)) != "yes") throw Error("not confirmed; nothing was changed");
 }
 
 void printOutcome(const Plan& plan, const RunResult& result, Workspace& workspace) {
@@ -93,7 +85,7 @@ int runApply(const Options& options) {
   } else {
     printResult(planText(plan, workspace));
   }
-  if (asks) confirm(workspace);
+  if (asks) confirm("Apply this to " + workspace.title());
   if (!plan.steps.empty() && !options.json) printProgress("\n");
 
   burn_in::expireEvidenceFor(plan, workspace.store());

@@ -1,4 +1,6 @@
-#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "cli/commands.hpp"
 #include "cli/running.hpp"
@@ -42,7 +44,14 @@ int runBurnIn(const Options& options) {
   const Environment& environment = workspace.connect();
   const Plan plan =
       planBurnIn(selectedTrays(workspace, environment), environment, !options.onlyDue);
-  if (!options.local) printProgress(planText(plan, workspace) + "\n");
+  if (!options.local) {
+    printProgress(planText(plan, workspace));
+    if (!options.yes && !workspace.simulated() && !plan.steps.empty() &&
+        ::isatty(STDIN_FILENO) == 1) {
+      confirm("Load these trays of " + workspace.title());
+    }
+    printProgress("\n");
+  }
 
   const RunResult result = runWithProgress(plan, environment, false);
   const auto acceptance = burn_in::acceptanceOf(workspace.selected(), workspace.site(),

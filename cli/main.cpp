@@ -191,7 +191,7 @@ class CommandLine {
     withSelection(run);
     run.add_flag("--allow-unreachable", options_.allowUnreachable,
                  "Exit 2, not 1, for trays that could not be reached");
-    run.add_flag("-y,--yes", "Accepted for scripts' sake; this command never asks");
+    run.add_flag("-y,--yes", options_.yes, "Do not ask; it asks only on a terminal");
     run.add_flag("--local", options_.local, "Test this machine; it needs no site")
         ->excludes("--sim", "--sim-fault", "--time-scale", "--target", "--exclude");
     run.callback([this] {

@@ -1,10 +1,22 @@
 #include "cli/running.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <iostream>
+
+#include "cli/views/output.hpp"
 #include "cli/views/progress_view.hpp"
+#include "engine/base/text.hpp"
 
 namespace rackform::cli {
+
+void confirm(const std::string& question) {
+  printProgress(fmt::format("\n{}? Type yes to go on: ", question));
+  std::string answer;
+  std::getline(std::cin, answer);
+  if (lowercase(trimmed(answer)) != "yes") throw Error("not confirmed; nothing was changed");
+}
 
 RunResult runWithProgress(const Plan& plan, const Environment& environment, bool asJson) {
   if (asJson) {

@@ -7,6 +7,9 @@
 
 namespace rackform::cli {
 
+/// Throws Error unless the operator types yes.
+void confirm(const std::string& question);
+
 /// Shows its events as lines of JSON on standard output, or else as progress.
 RunResult runWithProgress(const Plan& plan, const Environment& environment, bool asJson);
 

@@ -84,7 +84,8 @@ void noteShortRacks(Plan& plan, const Environment& environment) {
   for (const auto& [name, declaration] : plan.declarations) {
     if (!busy.contains(inventory.at(name).scope())) idle.push_back(&inventory.at(name));
   }
-  const auto acceptance = burn_in::acceptanceOf(idle, environment.site, environment.store, environment.simulated, false);
+  const auto acceptance = burn_in::acceptanceOf(idle, environment.site, environment.store,
+                                                environment.simulated, false);
   for (const auto& rack : acceptance.racks) {
     for (const auto& tray : rack.trays) {
       if (tray.standing != burn_in::Standing::NotAccepted) continue;

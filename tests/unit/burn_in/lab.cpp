@@ -15,7 +15,8 @@ namespace rackform::testing {
 int MemoryTrays::count(const std::string& program, const std::string& tray) const {
   return static_cast<int>(std::ranges::count_if(runs, [&](const auto& entry) {
     const Job& job = entry.second.job;
-    return job.command.front() == program && (tray.empty() || std::ranges::count(job.nodes, tray) > 0);
+    return job.command.front() == program &&
+           (tray.empty() || std::ranges::count(job.nodes, tray) > 0);
   }));
 }
 
@@ -26,7 +27,8 @@ bool MemoryTrays::anyRunning() const {
 bool MemoryTrays::isLoaded(const std::string& tray) const {
   return std::ranges::any_of(runs, [&](const auto& entry) {
     const Run& run = entry.second;
-    return std::ranges::count(run.job.nodes, tray) > 0 && stateOf(run, tray).state == NodeRun::State::Running;
+    return std::ranges::count(run.job.nodes, tray) > 0 &&
+           stateOf(run, tray).state == NodeRun::State::Running;
   });
 }
 
@@ -41,20 +43,23 @@ Observation MemoryTrays::observe(const Resource& resource, Depth /*depth*/) {
 }
 
 std::vector<Capability*> MemoryTrays::capabilitiesOf(const std::string& /*device*/) {
-  return {static_cast<Launcher*>(this), static_cast<HostReader*>(this), static_cast<Sensors*>(this)};
+  return {static_cast<Launcher*>(this), static_cast<HostReader*>(this),
+          static_cast<Sensors*>(this)};
 }
 
 NodeRun MemoryTrays::stateOf(const Run& run, const std::string& node) const {
   using State = NodeRun::State;
   const auto& program = run.job.command.front();
   const auto anyTray = [&](std::set<std::string> Tray::* flaw) {
-    return std::ranges::any_of(run.job.nodes, [&](const auto& name) { return (trays.at(name).*flaw).contains(program); });
+    return std::ranges::any_of(
+        run.job.nodes, [&](const auto& name) { return (trays.at(name).*flaw).contains(program); });
   };
   const Duration age = clock_.now() - run.started;
   if (run.removed) return {node, State::Absent};
   if (trays.at(node).lacks.contains(program)) return {node, State::NoProgram};
   if (run.stopped || anyTray(&Tray::lacks)) return {node, State::Stopped};
-  if (anyTray(&Tray::hangs)) return {node, age < run.job.timeout ? State::Running : State::TimedOut};
+  if (anyTray(&Tray::hangs))
+    return {node, age < run.job.timeout ? State::Running : State::TimedOut};
   if (age < std::chrono::minutes(10)) return {node, State::Running};
   return {node, State::Exited, anyTray(&Tray::fails) ? 1 : 0, {}, "/jobs/log"};
 }
@@ -62,7 +67,8 @@ NodeRun MemoryTrays::stateOf(const Run& run, const std::string& node) const {
 std::vector<NodeRun> MemoryTrays::launch(const Job& job) {
   const std::scoped_lock lock(mutex_);
   if (!runs.contains(job.id) || runs.at(job.id).removed) {
-    std::ranges::copy_if(job.nodes, std::back_inserter(overlaps), [&](const auto& node) { return isLoaded(node); });
+    std::ranges::copy_if(job.nodes, std::back_inserter(overlaps),
+                         [&](const auto& node) { return isLoaded(node); });
     runs.insert_or_assign(job.id, Run{job, clock_.now()});
   }
   std::vector<NodeRun> states;
@@ -75,7 +81,8 @@ std::vector<NodeRun> MemoryTrays::look(const Job& job) {
   std::vector<NodeRun> states;
   for (const auto& node : job.nodes) {
     states.push_back(runs.contains(job.id) ? stateOf(runs.at(job.id), node) : NodeRun{node});
-    if (trays.at(node).silentUnderLoad) states.back() = {node, NodeRun::State::Unreachable, 0, "no route"};
+    if (trays.at(node).silentUnderLoad)
+      states.back() = {node, NodeRun::State::Unreachable, 0, "no route"};
   }
   return states;
 }
@@ -110,13 +117,16 @@ std::vector<Sensors::Reading> MemoryTrays::readSensors(const std::string& device
 
 Lab::Lab(const std::string& moreBurnIn)
     : site(loadBesideSite(
-          document("RackModel", "six", "{compute: {count: 6, gpusPerTray: 4}}") +
-          document("Rack", "r[1-2]", "{model: six, compute: {bmc: '10.0.{rack}.[1-6]', host: '10.1.{rack}.[1-6]'}}") +
+          document("RackModel", "six",
+                   "{compute: {count: 6, gpusPerTray: 4, builder: nvidia-gb200}}") +
+          document("Rack", "r[1-2]",
+                   "{model: six, compute: {bmc: '10.0.{rack}.[1-6]', host: '10.1.{rack}.[1-6]'}}") +
           document("BurnIn", "own",
-                   "{suite: none, minimumTrays: 5, " + moreBurnIn + "stages: ["
-                   "{name: alone, check: command, command: [alone]},"
-                   "{name: together, check: command, command: [together], scope: rack},"
-                   "{name: across, check: command, command: [across], scope: site}]}"))),
+                   "{suite: none, minimumTrays: 5, " + moreBurnIn +
+                       "stages: ["
+                       "{name: alone, check: command, command: [alone]},"
+                       "{name: together, check: command, command: [together], scope: rack},"
+                       "{name: across, check: command, command: [across], scope: site}]}"))),
       store_(state::openSqliteStore(folder_.path(), leaseClock_, "alice")) {
   for (const auto& device : site.inventory.devices()) world.trays[device.name];
 }
@@ -171,7 +181,9 @@ std::string Lab::traysThatAre(burn_in::Standing standing) {
 }
 
 burn_in::TrayAcceptance Lab::standingOf(const std::string& tray) {
-  return burn_in::acceptanceOf({&site.inventory.at(tray)}, site, *store_, simulated, false).racks.front().trays.front();
+  return burn_in::acceptanceOf({&site.inventory.at(tray)}, site, *store_, simulated, false)
+      .racks.front()
+      .trays.front();
 }
 
 EventSink whenTesting(const std::string& stage, std::function<void()> action) {

@@ -22,7 +22,8 @@ using Names = std::vector<std::string>;
 class MemoryTrays final : public Provider, Launcher, HostReader, Sensors {
  public:
   struct Tray {
-    Facts facts{.serial = "S1", .power = Power::On, .firmware = {{"gpu", "1"}}, .bios = {{"a", "1"}}};
+    Facts facts{
+        .serial = "S1", .power = Power::On, .firmware = {{"gpu", "1"}}, .bios = {{"a", "1"}}};
     Host host{.traits = {{"image", "one"}, {"settings", "one"}, {"cabling", "one"}}};
     std::set<std::string> fails;  // Programs that exit with 1 in any group that has this tray.
     std::set<std::string> lacks;

@@ -28,7 +28,8 @@ TEST_CASE("killed at any moment, the next apply reaches the same verdicts and re
 TEST_CASE("an interrupt ends every job, and the next run goes on from that stage") {
   for (const int presses : {1, 2}) {
     Lab lab;
-    CHECK(lab.run(lab.planAgain(), whenTesting("across", [&] { lab.interrupts = presses; })).interrupted);
+    CHECK(lab.run(lab.planAgain(), whenTesting("across", [&] { lab.interrupts = presses; }))
+              .interrupted);
     CHECK(!lab.world.anyRunning());
     CHECK(lab.traysThatAre(Standing::Accepted).empty());
     CHECK(lab.run(lab.planAgain()).troubles.empty());
@@ -51,7 +52,8 @@ TEST_CASE("a lost terminal leaves the job running for the next run") {
 
 TEST_CASE("a hold takes its tray out of a running job, and the others go on") {
   Lab lab;
-  const auto result = lab.apply(whenTesting("across", [&] { lab.store().hold({"r1-c06"}, {.by = "carol"}); }));
+  const auto result =
+      lab.apply(whenTesting("across", [&] { lab.store().hold({"r1-c06"}, {.by = "carol"}); }));
   REQUIRE(result.troubles.size() == 1);
   CHECK(result.troubles.at("r1-c06").outcome == Outcome::Held);
   CHECK(lab.world.count("across", "r1-c06") == 1);
