@@ -101,9 +101,9 @@ void Round::addProbes() {
       if (!taken_[*node] && addNarrowGroup(*node, good)) --count;
     }
   };
-  // The first control comes before the suspects, unless earlier rounds can stand in for it.
+  // The first control comes before the suspects, unless a recent one can stand in for it.
   const bool hasControl = std::ranges::any_of(inquiry_.tests, [&](const Test& test) {
-    return test.passed() && test.nodes.size() == layout_.narrow() &&
+    return test.passed() && test.nodes.size() == layout_.narrow() && test.round >= number_ - 2 &&
            inquiry_.allTrusted(test.nodes);
   });
   if (!hasControl && !suspects.empty()) addControls(1);

@@ -61,6 +61,10 @@ double Peers::anchor() const {
     }
   }
 
+  // What passed elsewhere sets the standard when all the groups here are slow alike.
+  double known = independent.size() >= 2 ? medianFigure(independent) : 0;
+  if (!controls.empty()) known = std::max(known, medianFigure(controls));
+
   // A node has one vote, so that a bad one cannot outvote the rest by being tested often.
   std::ranges::stable_sort(here, std::greater{}, &Entry::figure);
   std::unordered_set<NodeIndex> voted;
@@ -77,7 +81,7 @@ double Peers::anchor() const {
       independent.size() <= 3 ? 0 : std::max<std::size_t>(1, independent.size() / oneIn);
   const auto chosen = independent.begin() + static_cast<std::ptrdiff_t>(rank);
   std::nth_element(independent.begin(), chosen, independent.end(), std::greater{});
-  return controls.empty() ? *chosen : std::max(*chosen, medianFigure(controls));
+  return std::max(*chosen, known);
 }
 
 double Peers::healthy(double tolerance) const {
