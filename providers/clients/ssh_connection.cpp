@@ -5,6 +5,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "engine/base/text.hpp"
 
@@ -176,9 +177,9 @@ void Connection::makeFolder(const std::string& path) {
 void Connection::writeFile(const std::string& path, std::string_view content) {
   OpenFile file(*this, path, LIBSSH2_FXF_WRITE | LIBSSH2_FXF_CREAT | LIBSSH2_FXF_TRUNC);
   while (!content.empty()) {
-    const std::size_t size = std::min(content.size(), kSftpPieceBytes);
-    const ssize_t count =
-        session_->finish([&] { return libssh2_sftp_write(file.handle(), content.data(), size); });
+    const std::string_view piece = content.substr(0, kSftpPieceBytes);
+    const ssize_t count = session_->finish(
+        [&] { return libssh2_sftp_write(file.handle(), piece.data(), piece.size()); });
     if (count < 0) throwFileFailure("write", path);
     if (count > 0) session_->wire().allow(timeout_);
     content.remove_prefix(count);

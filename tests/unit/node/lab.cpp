@@ -177,7 +177,8 @@ std::string Lab::read(const std::string& name) const {
   return textOrNothing(path(name));
 }
 
-void Lab::install(const std::string& node, const std::string& program, const std::string& script) {
+void Lab::install(const std::string& node, const std::string& program,
+                  const std::string& script) const {
   std::filesystem::create_directories(path(node + "/bin"));
   replaceFile(path(node + "/bin/" + program), "#!/bin/sh\n" + script + "\n", 0755);
 }

@@ -79,7 +79,8 @@ class Lab {
   std::string fingerprintOf(const std::string& key) const;
   std::string read(const std::string& name) const;
   std::string path(const std::string& name) const { return folder.path() / name; }
-  void install(const std::string& node, const std::string& program, const std::string& script);
+  void install(const std::string& node, const std::string& program,
+               const std::string& script) const;
 
   /// A node that is started again keeps its port.
   void startNode(const std::string& node, const Words& options = {},
