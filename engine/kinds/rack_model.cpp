@@ -9,6 +9,8 @@ namespace rackform::kinds {
 void lowerRackModel(const Document& document, Lowering& lowering) {
   const Node& builder = document.spec()["compute"]["builder"];
   lowering.checkReference(builder, "Builder", lowering.site.builders);
+  lowering.checkReference(document.spec()["compute"]["gpu"], "GpuModel",
+                          lowering.site.catalog.gpus);
   RackModel model{.builder = textOf(builder)};
   std::set<int> takenSlots;
   for (const auto& kind : kRackGroups) {
