@@ -128,7 +128,7 @@ Html withheldPart(const Summary& summary) {
     rows += html("<tr><td>{}<td class=why>{}</tr>\n", namesOf(names), printable(reason, 600));
   }
   rows += rowsLeftOut(byReason.size(), kMostFaultRows);
-  return html("<p class=lead>These trays are neither accepted nor shown to be faulty.</p>{}",
+  return html("<p class=lead>These trays are not quarantined, and yet not accepted.</p>{}",
               tableOf({"Trays", "Reason"}, rows));
 }
 

@@ -48,10 +48,10 @@ Html page(const Summary& summary, Time now) {
     sections += html("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, body);
   };
   section("racks", "Racks", rackMapPart);
-  section("quarantines", "Quarantined", quarantinesPart);
-  section("withheld", "Not accepted", withheldPart);
   section("stages", "Stages", stagesPart);
   section("training", "Training figures", trainingPart);
+  section("quarantines", "Quarantined", quarantinesPart);
+  section("withheld", "Not accepted", withheldPart);
   section("measurements", "Measurements", measurementsPart);
   section("outliers", "Outliers", outliersPart);
   section("not-reproduced", "Failures not reproduced", notReproducedPart);
@@ -61,8 +61,8 @@ Html page(const Summary& summary, Time now) {
   section("trays", "Trays and serial numbers", traysPart);
 
   const auto warning = html(
-      "<div id=simulated><p><b>SIMULATED</b> This is a rehearsal. Its figures come from a "
-      "simulator, and it accepts no real hardware.</p></div>");
+      "<div id=simulated><p><b>SIMULATED</b> This is a rehearsal. Its evidence is simulated, "
+      "and it accepts no real hardware.</p></div>");
   return html(R"(<!DOCTYPE html>
 <html lang="en" data-kind="{}">
 <head>

@@ -28,7 +28,7 @@ struct Span {
   }
   /// A few multiples of 1, 2 or 5 times a power of ten.
   std::vector<double> ticks(double finest) const {
-    const double rough = std::max((high - low) / 5, finest);
+    const double rough = std::max((high - low) / 6, finest);
     double step = std::pow(10, std::floor(std::log10(rough)));
     step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : rough > step ? 2 : 1;
     std::vector<double> values;

@@ -80,7 +80,15 @@ Html explanationOf(const Summary& summary) {
   if (summary.acceptance->trials.empty() && summary.count(Standing::Accepted) == 0) {
     return html("<p>There is no current evidence of any test, so nothing is accepted.</p>");
   }
-  return racksAgainstMinimum(summary);
+  auto text = racksAgainstMinimum(summary);
+  std::vector<std::string> quarantined;
+  for (const auto* tray : summary.trays) {
+    if (tray->standing == Standing::Quarantined) quarantined.push_back(tray->device->name);
+  }
+  if (!quarantined.empty()) {
+    text += html("<p><a href=\"#quarantines\">Quarantined</a>: {}.</p>", namesOf(quarantined));
+  }
+  return text;
 }
 
 class RackDrawing {

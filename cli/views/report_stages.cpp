@@ -58,7 +58,7 @@ Html tallyOf(const StageSummary& stage) {
   Html tally;
   const auto add = [&](std::size_t count, const char* tone, const char* sign, const char* words) {
     if (count == 0) return;
-    tally += html("<div class=\"{}\">{} {} {}</div>", tone, sign,
+    tally += html("<span class=\"{}\">{} {} {}</span> ", tone, sign,
                   amount(static_cast<double>(count)), words);
   };
   add(stage.count(Grade::Pass), "good", "✓", "passed");
@@ -73,14 +73,14 @@ Html overviewRow(const StageSummary& stage, std::size_t position) {
   const Trial* median = stage.peers.empty() ? nullptr : stage.peers.front().median();
   const Metric* figure = median == nullptr ? nullptr : headlineOf(*median);
   const auto& name = stage.stage->name;
-  return html("<tr><td><b>{}</b><small>{}</small><td>{}{}</tr>\n",
+  return html("<tr><td><b>{}</b><small>{}</small><td class=tally>{}{}</tr>\n",
               hasMeasurements(stage) ? html("<a href=\"#stage-{}\">{}</a>", position, name) : name,
               descriptionOf(*stage.stage), tallyOf(stage),
               figure == nullptr
                   ? html("<td><td><td>")
                   : html("<td class=n><b>{}</b><small>{}</small><td class=n>{}<td class=n>{}",
                          amount(figure->value, figure->unit), median->shape, amount(figure->floor),
-                         amount(figure->published)));
+                         figure->published ? amount(figure->published) : "none"));
 }
 
 const Trial& exampleOf(const Peers& peers) {
@@ -196,7 +196,7 @@ Plot peersPlot(const Peers& peers) {
 }
 
 Html plotsOf(const StageSummary& stage, bool simulated) {
-  constexpr std::size_t kMostPlottedShapes = 3;
+  constexpr std::size_t kMostPlottedShapes = 2;
   Html figures;
   for (const auto& peers : stage.peers | std::views::take(kMostPlottedShapes)) {
     std::vector plots{seriesPlot(peers, Series::kBandwidth), seriesPlot(peers, Series::kStepTime)};

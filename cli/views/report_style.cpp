@@ -64,6 +64,9 @@ th { vertical-align: bottom; border-color: var(--soft); }
 th:last-child, td:last-child { padding-right: 0; }
 td small { display: block; font-size: 11px; font-weight: 400; color: var(--soft); }
 .n { text-align: right; }
+.n + td:not(.n), .n + th:not(.n) { padding-left: 12px; }
+.tally span { margin-right: 10px; }
+sup { line-height: 0; }
 td.n, .name { white-space: nowrap; }
 .why { overflow-wrap: anywhere; min-width: 180px; }
 tr.odd { background: var(--warn-wash); }
@@ -73,7 +76,7 @@ tr:target { outline: 2px solid var(--blue); }
 .bad { color: var(--bad); }
 .warn { color: var(--warn); }
 article { margin: 16px 0; padding: 16px 18px; border: 1px solid var(--line); border-radius: 8px; }
-article .wide + .wide, article p + .wide { margin-top: 12px; }
+article .wide + .wide, article p + .wide, .plots + .wide, figure + .wide { margin-top: 12px; }
 article .wide + .note { margin-top: 10px; }
 article.quarantine { border-left: 6px solid var(--bad); }
 article dl { display: grid; grid-template-columns: 76px 1fr; gap: 3px 12px; align-items: baseline; margin: 8px 0 12px; }
@@ -121,7 +124,7 @@ figcaption { font-size: 12px; font-weight: 600; }
 .dot { fill: var(--blue); }
 .limit { stroke: var(--ink); stroke-width: 1.2; stroke-dasharray: 6 4; }
 .published { stroke: var(--good); stroke-width: 1.8; stroke-dasharray: .1 4; stroke-linecap: round; }
-.legend { display: flex; flex-wrap: wrap; gap: 2px 14px; font-size: 11px; color: var(--soft); }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 14px; margin-top: 6px; font-size: 11px; color: var(--soft); }
 .legend svg { margin-right: 5px; vertical-align: -2px; }
 
 @media screen and (max-width: 720px) {
@@ -130,7 +133,7 @@ figcaption { font-size: 12px; font-weight: 600; }
   .racks:not(.dense) .rack { width: 160px; }
 }
 @page { margin: 14mm 12mm; }
-@page rehearsal { @top-center { content: "SIMULATED: no real hardware was tested"; font: bold 10pt sans-serif; } }
+@page rehearsal { @top-center { content: "SIMULATED: this accepts no real hardware"; font: bold 10pt sans-serif; } }
 @media print {
   body { zoom: .72; }
   .rehearsal { page: rehearsal; }

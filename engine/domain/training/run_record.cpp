@@ -56,7 +56,7 @@ class RunAssessment {
     }
     addStepTimes();
     const auto tokens = tokensPerGpu();
-    if (tokens) addThroughput(*tokens);
+    if (tokens) addThroughput(*tokens, asExpected);
     if (tokens && asExpected && on_.workload != nullptr) {
       addOurFlops(*tokens);
     } else {
@@ -135,7 +135,8 @@ class RunAssessment {
     return static_cast<double>(run_.batch) * sequence_ / *run_.steps.steady() / on_.gpus;
   }
 
-  void addThroughput(double tokens) {
+  /// A run that is not the expected one is held to no floor.
+  void addThroughput(double tokens, bool gated) {
     Metric metric{kTokensPerSecondPerGpu, tokens, "tokens/s/GPU", expected_.minimum};
     std::vector<std::string> basis;
     if (published_) {
@@ -149,11 +150,11 @@ class RunAssessment {
       basis.push_back(fmt::format("the floor is {:g}% of that", 100 * on_.workload->floorShare));
     }
     metric.basis = joined(basis, "; ");
-    if (!metric.floor) {
+    if (gated && !metric.floor) {
       judgement_.add(
           {Grade::Unmeasured, "no floor applies: " + whyNoFloor() +
                                   "; or set your own with --minimum (a stage's minimum)"});
-    } else if (tokens < *metric.floor) {
+    } else if (gated && tokens < *metric.floor) {
       judgement_.add(
           {.grade = Grade::Hardware,
            .text = fmt::format("{:.0f} tokens/s/GPU is under the floor of {:.0f} ({})", tokens,

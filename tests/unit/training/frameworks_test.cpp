@@ -101,6 +101,7 @@ TEST_CASE("a log that contradicts its description blames no hardware") {
   CHECK(judged(Tool::Megatron, log, expected).reason() ==
         "it ran on 72 GPUs, and 64 were expected");
   expected = oneRack();
+  expected.minimum = 20000;
   expected.workload = "llama31-405b";
   CHECK(judged(Tool::Megatron, log, expected).grade == Grade::Configuration);
 }
