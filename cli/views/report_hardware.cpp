@@ -70,7 +70,7 @@ Html differingRows(const Setting& setting) {
                    many(usual.trays.size(), "tray"));
   for (const auto& value : setting.values | std::views::take(kMostValues) | std::views::drop(1)) {
     rows += html(
-        "<tr class=odd><td><span class=warn>≠ Differs</span><td class=why>{}<td><b>{}</b></tr>\n",
+        "<tr class=odd><td><span class=warn>≠ differs</span><td class=why>{}<td><b>{}</b></tr>\n",
         valueText(value.text), namesOf(value.trays));
   }
   rows += rowsLeftOut(setting.values.size(), kMostValues);

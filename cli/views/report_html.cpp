@@ -89,6 +89,7 @@ std::string amount(std::optional<double> value) {
 std::string amount(std::optional<double> value, std::string_view unit) {
   if (!value || unit.empty()) return amount(value);
   if (unit == "%") return fmt::format("{:.1f}%", *value);
+  if (unit == "°C") return fmt::format("{:.1f} °C", *value);
   return fmt::format("{} {}", amount(value), unit);
 }
 

@@ -20,7 +20,7 @@ Html notTestedPart(const Summary& summary) {
   }
   return html(
       "<p class=lead>This report vouches only for the stages that it lists{}</p><ul>{}</ul>",
-      sentences.empty() ? "." : ". It says nothing of:", items);
+      sentences.empty() ? "." : ". These were not tested:", items);
 }
 
 Html particulars(const Summary& summary, Time now) {

@@ -25,7 +25,7 @@ StandingLook lookOf(Standing standing) {
                                                 {"✕", "Quarantined", "bad"},
                                                 {"!", "Not accepted", "warn"},
                                                 {"?", "Untested", "soft name"},
-                                                {"–", "Away", "soft name"}}};
+                                                {"–", "Planned or in repair", "soft name"}}};
   return kLooks.at(static_cast<std::size_t>(standing));
 }
 
@@ -201,7 +201,7 @@ Html verdictPart(const Summary& summary) {
   total("Trays accepted", accepted, present);
   if (summary.gpus > 0) total("GPUs accepted", summary.gpusAccepted, summary.gpus);
   total("Quarantined", summary.count(Standing::Quarantined));
-  for (const auto standing : {Standing::NotAccepted, Standing::Untested, Standing::Away}) {
+  for (const auto standing : {Standing::NotAccepted, Standing::Untested}) {
     if (summary.count(standing) > 0) total(lookOf(standing).words, summary.count(standing));
   }
 
@@ -224,8 +224,7 @@ Html rackMapPart(const Summary& summary) {
   std::size_t first = 0;
   for (const auto& rack : summary.acceptance->racks) {
     const auto look = lookOf(standingOf(rack));
-    const auto caption = dense ? html("<span class=\"{}\">{}</span> {}/{}", look.tone, look.sign,
-                                      rack.good, rack.minimum)
+    const auto caption = dense ? html("<span class=\"{}\">{}</span> {}{}{}", look.tone, look.sign, rack.good, rack.accepted() ? "≥" : "<", rack.minimum)
                                : html("{}<br><span class=soft>{} good, {} needed</span>",
                                       badgeOf(standingOf(rack)), rack.good, rack.minimum);
     racks += html("<div class=rack><b>{}</b> <span class=soft>{}</span><br>{}{}</div>\n", rack.name,
@@ -236,7 +235,7 @@ Html rackMapPart(const Summary& summary) {
   for (const auto& [standing, count] : summary.standings) {
     legend += html(R"(<span><svg width="26" height="12" aria-hidden="true"><rect class="{}" x="1" )"
                    R"(y="1" width="24" height="10"/></svg>{} {} ({})</span>)",
-                   standingName(standing), lookOf(standing).sign, lookOf(standing).words, count);
+                   standingName(standing), lookOf(standing).sign, lookOf(standing).words, amount(static_cast<double>(count)));
   }
   const auto patterns = html(
       R"(<svg width="0" height="0" style="position:absolute" aria-hidden="true"><defs>)"
@@ -247,7 +246,7 @@ Html rackMapPart(const Summary& summary) {
   return html(
       "<p class=lead>Compute trays by physical slot, the highest on top.{}</p>{}"
       "<div class=legend>{}</div><div class=\"racks{}\">\n{}</div>",
-      dense ? " Under each rack's name: its good trays / the minimum that it needs." : "", patterns,
+      dense ? " Under each rack's name: its good trays against its minimum." : "", patterns,
       legend, dense ? " dense" : "", racks);
 }
 

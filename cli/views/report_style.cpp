@@ -52,7 +52,7 @@ footer { margin-top: 48px; padding-top: 12px; border-top: 1px solid var(--line);
 .ruling strong { font-size: 26px; line-height: 1.2; color: var(--tone); }
 .ruling p { margin: 2px 0 0; }
 .totals { display: flex; flex-wrap: wrap; margin: 0; }
-.totals > div { flex: 1 1 auto; padding: 14px 24px; border-left: 1px solid var(--line); }
+.totals > div { flex: 1 1 auto; padding: 14px 12px 14px 22px; border-left: 1px solid var(--line); }
 .totals > div:first-child { border: 0; }
 .totals dd { font-size: 26px; font-weight: 700; line-height: 1.25; white-space: nowrap; }
 .totals small { font-size: 14px; font-weight: 400; color: var(--soft); }
