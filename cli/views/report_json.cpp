@@ -69,7 +69,7 @@ json::object trayJson(const TrayAcceptance& tray, const Summary& summary) {
   return {{"name", textJson(name)},
           {"slot", tray.device->slot},
           {"gpus", tray.device->gpus},
-          {"standing", standingName(tray.standing)},
+          {"standing", nameOf(tray.standing)},
           {"reason", textJson(tray.reason)},
           {"quarantine", std::move(quarantine)},
           {"stages", std::move(stages)},

@@ -153,7 +153,7 @@ class RackDrawing {
                 R"(<rect class="{}" x="{}" y="{}" width="{}" height="{}" rx="1.5"/>{}</a>)",
                 slot, position, device.name,
                 device.slot > 0 ? fmt::format(", slot {}", device.slot) : "", look.words,
-                standingName(tray.standing), left, y, width() - margin() - left,
+                nameOf(tray.standing), left, y, width() - margin() - left,
                 pitch() - (dense_ ? 1 : 2), labels);
   }
 
@@ -224,7 +224,8 @@ Html rackMapPart(const Summary& summary) {
   std::size_t first = 0;
   for (const auto& rack : summary.acceptance->racks) {
     const auto look = lookOf(standingOf(rack));
-    const auto caption = dense ? html("<span class=\"{}\">{}</span> {}{}{}", look.tone, look.sign, rack.good, rack.accepted() ? "≥" : "<", rack.minimum)
+    const auto caption = dense ? html("<span class=\"{}\">{}</span> {}{}{}", look.tone, look.sign,
+                                      rack.good, rack.accepted() ? "≥" : "<", rack.minimum)
                                : html("{}<br><span class=soft>{} good, {} needed</span>",
                                       badgeOf(standingOf(rack)), rack.good, rack.minimum);
     racks += html("<div class=rack><b>{}</b> <span class=soft>{}</span><br>{}{}</div>\n", rack.name,
@@ -235,7 +236,8 @@ Html rackMapPart(const Summary& summary) {
   for (const auto& [standing, count] : summary.standings) {
     legend += html(R"(<span><svg width="26" height="12" aria-hidden="true"><rect class="{}" x="1" )"
                    R"(y="1" width="24" height="10"/></svg>{} {} ({})</span>)",
-                   standingName(standing), lookOf(standing).sign, lookOf(standing).words, amount(static_cast<double>(count)));
+                   nameOf(standing), lookOf(standing).sign, lookOf(standing).words,
+                   amount(static_cast<double>(count)));
   }
   const auto patterns = html(
       R"(<svg width="0" height="0" style="position:absolute" aria-hidden="true"><defs>)"
@@ -246,8 +248,8 @@ Html rackMapPart(const Summary& summary) {
   return html(
       "<p class=lead>Compute trays by physical slot, the highest on top.{}</p>{}"
       "<div class=legend>{}</div><div class=\"racks{}\">\n{}</div>",
-      dense ? " Under each rack's name: its good trays against its minimum." : "", patterns,
-      legend, dense ? " dense" : "", racks);
+      dense ? " Under each rack's name: its good trays against its minimum." : "", patterns, legend,
+      dense ? " dense" : "", racks);
 }
 
 Html traysPart(const Summary& summary) {

@@ -104,10 +104,6 @@ struct Summary {
   std::string_view verdict() const;
 };
 
-inline std::string_view standingName(Standing standing) {
-  constexpr std::string_view kNames[] = {"accepted", "quarantined", "not-accepted", "untested", "away"};
-  return kNames[static_cast<std::size_t>(standing)];
-}
 bool isAway(const RackAcceptance& rack);
 bool isAccepted(const RackAcceptance& rack);
 /// Empty if its evidence lacks it.
