@@ -44,8 +44,9 @@ struct Score {
   std::size_t switchesNamed = 0;
   std::size_t good = 0;
   std::map<Kind, std::size_t> goodByKind;
-  std::size_t soundRuns = 0;     // Stages, counted by rack, in which no test failed,
-  std::size_t soundButLong = 0;  // and those of them that took more than one round.
+  std::size_t sitesUndecided = 0;  // Trials in which most good trays are.
+  std::size_t soundRuns = 0;       // Stages, counted by rack, in which no test failed,
+  std::size_t soundButLong = 0;    // and those of them that took more than one round.
   std::map<Scope, Rounds> byScope;
   Rounds anyStage;
   Rounds summed;
@@ -86,11 +87,13 @@ struct Score {
       switches += fault.shared() ? 1 : 0;
       switchesNamed += fault.shared() && named ? 1 : 0;
     }
+    const std::size_t undecided = goodThatAre(Kind::Undecided);
     for (NodeIndex tray = 0; tray < kTrays; ++tray) {
       if (faulty[tray]) continue;
       ++good;
       ++goodByKind[run.trays[tray].kind];
     }
+    if (goodThatAre(Kind::Undecided) - undecided > kTrays / 2) ++sitesUndecided;
   }
 
   /// Every round but the first counts, wherever in the stage the first failure came.
@@ -158,6 +161,7 @@ void print(std::string_view title, const std::array<Score, 2>& scores) {
   row("  blamed", [](const Score& s) { return s.goodThatAre(Kind::Blamed); });
   row("  in a blamed domain", [](const Score& s) { return s.goodThatAre(Kind::InBadDomain); });
   row("  undecided", [](const Score& s) { return s.goodThatAre(Kind::Undecided); });
+  row("Trials that left the whole site undecided", [](const Score& s) { return s.sitesUndecided; });
   row("Tests in a trial, mean", [](const Score& s) { return s.tests / s.trials; });
   row("Stages with no failure and a second round",
       [&](const Score& s) { return share(s.soundButLong, s.soundRuns); });

@@ -25,7 +25,9 @@ inline constexpr double kNoise = 0.02;
 /// Figures are shares of a healthy group's.
 inline constexpr double kFloor = 0.85;
 
-inline std::size_t rackOf(NodeIndex tray) { return tray / kTraysPerRack; }
+inline std::size_t rackOf(NodeIndex tray) {
+  return tray / kTraysPerRack;
+}
 /// As on a rail, a leaf joins the trays in one position of many racks.
 inline std::size_t leafOf(NodeIndex tray) {
   return rackOf(tray) / kRacksPerLeaf * kTraysPerRack + tray % kTraysPerRack;

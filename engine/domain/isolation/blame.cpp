@@ -27,8 +27,9 @@ bool singlesOut(const Test& test, NodeIndex node) {
 
 void blame(Inquiry& inquiry, NodeIndex node, std::string why, std::vector<std::size_t> results) {
   const Grade grade = inquiry.tests[results[0]].grade;
-  inquiry.records[node].verdict = {
-      .kind = Kind::Blamed, .grade = grade, .why = std::move(why), .results = std::move(results)};
+  inquiry.setVerdict(
+      node,
+      {.kind = Kind::Blamed, .grade = grade, .why = std::move(why), .results = std::move(results)});
 }
 
 std::string howOften(const Record& record) {
@@ -55,14 +56,15 @@ void confirmAlone(Inquiry& inquiry, NodeIndex node) {
 }
 
 /// It takes two failures of one grade that only this node explains. One must be beside nodes that
-/// were trusted already, and the other in different company.
-void confirmInCompany(Inquiry& inquiry, NodeIndex node, std::size_t trustedNodes) {
+/// were trusted already, and the other in different company. Where faults come and go, any trusted
+/// node may have one, so both must be.
+void confirmInCompany(Inquiry& inquiry, NodeIndex node, std::size_t trustedNodes, bool fickle) {
   const Record& record = inquiry.records[node];
   for (const std::size_t strike : record.strikes) {
     const Test& struck = inquiry.tests[strike];
     const Group company = companyOf(struck, node);
     if (!inquiry.allTrusted(company)) continue;
-    for (const std::size_t other : record.failures) {
+    for (const std::size_t other : fickle || record.relapsed ? record.strikes : record.failures) {
       const Test& second = inquiry.tests[other];
       if (other == strike || second.grade != struck.grade) continue;
       // With no pass since, the test itself may have broken.
@@ -99,20 +101,13 @@ bool everyPartFails(const Inquiry& inquiry, const Group& group) {
 void closeHopelessCases(Inquiry& inquiry) {
   std::multimap<std::size_t, const Group*> hopeless;
   for (const auto& [group, state] : inquiry.cases) {
-    if (!inquiry.isOpen(group, state)) continue;
+    if (!inquiry.isUnreproduced(group, state)) continue;
     const std::size_t limit = state.everPassed ? kFailuresOfFickleGroup : kFailuresOfSteadyGroup;
-    const bool spread = state.wasSplit && !state.everPassed && inquiry.allTrusted(group) &&
-                        everyPartFails(inquiry, group);
+    const bool spread = state.wasSplit && !state.everPassed && everyPartFails(inquiry, group);
     if (state.failures.size() >= limit || spread) hopeless.emplace(group.size(), &group);
   }
   for (const Group* group : hopeless | std::views::values) {
-    if (inquiry.holdsVerdict(*group)) continue;
-    // A node that has failed beside trusted ones is a lead that is still worth following.
-    if (std::ranges::any_of(*group, [&](NodeIndex node) {
-          return inquiry.records[node].suspect() && !inquiry.records[node].strikes.empty();
-        })) {
-      continue;
-    }
+    if (!inquiry.allTrusted(*group)) continue;
     const std::string why = fmt::format(
         "a group of {} trays keeps failing, and no one tray explains it", group->size());
     for (const NodeIndex node : *group) giveUpOn(inquiry, node, why);
@@ -130,7 +125,7 @@ void forgiveBystanders(Inquiry& inquiry) {
       continue;
     }
     if (std::ranges::all_of(record.failures, [&](std::size_t position) {
-          return inquiry.holdsVerdict(inquiry.tests[position].nodes);
+          return inquiry.tests[position].spoiled;
         })) {
       record.owed = 0;
       record.needsPeers = record.needsCrossing = false;
@@ -147,22 +142,25 @@ void blameProven(Inquiry& inquiry, NodeIndex node, std::size_t position) {
 }
 
 void giveUpOn(Inquiry& inquiry, NodeIndex node, std::string why) {
-  Record& record = inquiry.records[node];
-  record.verdict = {.kind = Kind::Undecided,
-                    .grade = inquiry.tests[record.failures.back()].grade,
-                    .why = std::move(why),
-                    .results = {record.failures.rbegin(), record.failures.rend()}};
+  const Record& record = inquiry.records[node];
+  inquiry.setVerdict(node, {.kind = Kind::Undecided,
+                            .grade = inquiry.tests[record.failures.back()].grade,
+                            .why = std::move(why),
+                            .results = {record.failures.rbegin(), record.failures.rend()}});
 }
 
 void passVerdicts(Inquiry& inquiry) {
   const auto trustedNodes =
       static_cast<std::size_t>(std::ranges::count_if(inquiry.records, &Record::trusted));
+  const bool fickle = std::ranges::any_of(inquiry.cases, [&](const auto& entry) {
+    return !inquiry.tests[entry.second.failures.back()].spoiled && inquiry.allTrusted(entry.first);
+  });
   for (NodeIndex node = 0; node < inquiry.records.size(); ++node) {
     if (!inquiry.records[node].suspect()) continue;
     if (inquiry.question.scope == Scope::Tray) {
       confirmAlone(inquiry, node);
     } else {
-      confirmInCompany(inquiry, node, trustedNodes);
+      confirmInCompany(inquiry, node, trustedNodes, fickle);
     }
   }
   closeHopelessCases(inquiry);

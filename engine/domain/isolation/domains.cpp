@@ -21,7 +21,13 @@ struct Tally {
 std::optional<Grade> chargeOf(const Inquiry& inquiry, NodeIndex node) {
   const Record& record = inquiry.records[node];
   if (record.proven || record.failures.empty()) return std::nullopt;
-  if (record.verdict) return record.verdict->grade;
+  if (record.verdict) {
+    // A group that fails only at times may hide one tray's fault, wherever its nodes are.
+    const auto last = inquiry.cases.find(inquiry.tests[record.failures.back()].nodes);
+    const bool fickle = last != inquiry.cases.end() && last->second.everPassed;
+    if (fickle && record.verdict->kind == Ruling::Kind::Undecided) return std::nullopt;
+    return record.verdict->grade;
+  }
   if (!record.suspect() || record.strikes.empty() || record.failures.size() < 2) {
     return std::nullopt;
   }
@@ -118,11 +124,12 @@ class DomainJudge {
                                         tally.failing.size(), tally.members->size(), tally.domain);
     const std::size_t example = inquiry_.records[tally.failing[0]].failures.back();
     for (const NodeIndex node : *tally.members) {
-      Record& record = inquiry_.records[node];
+      const Record& record = inquiry_.records[node];
       if (record.verdict && charges_[node] != tally.grade) continue;
       std::vector<std::size_t> results(record.failures.rbegin(), record.failures.rend());
       if (results.empty()) results = {example};
-      record.verdict = {Ruling::Kind::InBadDomain, tally.grade, why, tally.domain, results};
+      inquiry_.setVerdict(node,
+                          {Ruling::Kind::InBadDomain, tally.grade, why, tally.domain, results});
       charges_[node].reset();
     }
   }

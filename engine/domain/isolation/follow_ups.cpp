@@ -45,7 +45,7 @@ bool Round::addAllButTheNamed() {
 void Round::addRepeats() {
   std::vector<std::pair<const Group*, const Case*>> open;
   for (const auto& [group, state] : inquiry_.cases) {
-    if (inquiry_.isOpen(group, state) && inquiry_.allTrusted(group)) {
+    if (inquiry_.isUnreproduced(group, state)) {
       open.emplace_back(&group, &state);
     }
   }
@@ -78,10 +78,10 @@ bool Round::lacksComparison(const Record& record) const {
 
 void Round::addProbes() {
   Group suspects = freeNodes([](const Record& record, const Node&) { return record.suspect(); });
-  Group uncompared = freeNodes([&](const Record& record, const Node& node) {
-    return !node.partner && lacksComparison(record);
+  Group unproven = freeNodes([&](const Record& record, const Node& node) {
+    return (record.trusted() && record.sweeps > 0) || (!node.partner && lacksComparison(record));
   });
-  if (suspects.empty() && uncompared.empty()) return;
+  if (suspects.empty() && unproven.empty()) return;
 
   // The likeliest culprits get the good company, if it is scarce.
   Layout::shuffle(suspects, number_);
@@ -112,8 +112,8 @@ void Round::addProbes() {
   for (const NodeIndex node : suspects) {
     if (!taken_[node]) addNarrowGroup(node, suspects);
   }
-  for (const NodeIndex node : uncompared) {
-    if (!taken_[node] && !addNarrowGroup(node, uncompared)) addNarrowGroup(node, good);
+  for (const NodeIndex node : unproven) {
+    if (!taken_[node] && !addNarrowGroup(node, unproven)) addNarrowGroup(node, good);
   }
   if (groups_.size() == before) return;
   const bool measured = std::ranges::any_of(inquiry_.tests, &Test::measured);

@@ -44,16 +44,25 @@ Inquiry::Inquiry(const Question& asked)
   }
 }
 
-bool Inquiry::holdsVerdict(const Group& group) const {
-  return std::ranges::any_of(group, [&](NodeIndex n) { return records[n].verdict.has_value(); });
+void Inquiry::setVerdict(NodeIndex node, Ruling::OfNode verdict) {
+  Record& record = records[node];
+  record.verdict = std::move(verdict);
+  for (const std::size_t position : record.passes) tests[position].spoiled = true;
+  for (const std::size_t position : record.failures) tests[position].spoiled = true;
 }
 
 bool Inquiry::allTrusted(const Group& group) const {
   return std::ranges::all_of(group, [&](NodeIndex n) { return records[n].trusted(); });
 }
 
-bool Inquiry::isOpen(const Group& group, const Case& state) const {
-  return state.repeatsOwed > 0 && !holdsVerdict(group);
+bool Inquiry::isOpen(const Case& state) const {
+  return state.repeatsOwed > 0 && !tests[state.failures.back()].spoiled;
+}
+
+bool Inquiry::isUnreproduced(const Group& group, const Case& state) const {
+  return isOpen(state) && std::ranges::all_of(group, [&](NodeIndex node) {
+           return records[node].trusted() && records[node].sweeps == 0;
+         });
 }
 
 std::vector<Group> Inquiry::partsDue(const Group& group, const Case& state) const {
@@ -102,6 +111,7 @@ void Inquiry::takeRound(std::size_t first, std::size_t end) {
   std::map<std::size_t, Group> untrusted;  // By failure, as things stood before this round.
   for (std::size_t position = first; position < end; ++position) {
     for (const NodeIndex node : tests[position].nodes) {
+      if (records[node].verdict) tests[position].spoiled = true;
       newcomer = newcomer || (!records[node].tested() && !question.nodes[node].partner);
       if (!tests[position].passed() && !records[node].trusted()) {
         untrusted[position].push_back(node);
@@ -129,7 +139,7 @@ void Inquiry::takeRound(std::size_t first, std::size_t end) {
 std::vector<Group> Inquiry::noteSplits(std::size_t first, std::size_t end) {
   std::vector<Group> tested;
   for (auto& [group, state] : cases) {
-    if (!isOpen(group, state) || !allTrusted(group)) continue;
+    if (!isUnreproduced(group, state)) continue;
     for (Group& part : partsDue(group, state)) {
       for (std::size_t position = first; position < end; ++position) {
         if (tests[position].nodes != part) continue;
@@ -158,7 +168,10 @@ void Inquiry::takePass(std::size_t position) {
   for (const NodeIndex node : test.nodes) {
     Record& record = records[node];
     record.passes.push_back(position);
-    if (record.owed == 0) continue;
+    if (record.owed == 0) {
+      record.sweeps = std::max(record.sweeps - 1, 0);
+      continue;
+    }
     if (record.needsPeers && test.peers == 0) continue;
     if (record.needsCrossing && !crossed && couldHaveCrossed()) continue;
     record.reprieved = true;
@@ -169,12 +182,10 @@ void Inquiry::takePass(std::size_t position) {
 void Inquiry::takeFailure(std::size_t position, const Group& untrusted) {
   const Test& test = tests[position];
   if (test.nodes.empty()) return;
-  int owed = 1;
   if (test.nodes.size() > 1) {
     Case& state = cases[test.nodes];
     state.failures.push_back(position);
     state.repeatsOwed = kGroupRepeats;
-    if (state.everPassed) owed = 2;  // The fault comes and goes, so one pass says little.
   }
 
   const bool crossed = layout.crossing() && layout.crossesRacks(test.nodes);
@@ -187,7 +198,16 @@ void Inquiry::takeFailure(std::size_t position, const Group& untrusted) {
   };
   for (const NodeIndex node : test.nodes) records[node].failures.push_back(position);
   const Group& candidates = untrusted.empty() ? test.nodes : untrusted;
-  for (const NodeIndex node : candidates) suspect(node, owed);
+  for (const NodeIndex node : candidates) suspect(node, 1);
+  if (untrusted.empty()) {
+    // They have passed before, so the fault may come and go, and one more pass would say little.
+    for (const NodeIndex node : test.nodes) {
+      Record& record = records[node];
+      const bool inSmallGroup = record.relapsed && test.nodes.size() <= layout.narrow();
+      if (inSmallGroup || !record.strikes.empty()) suspect(node, kSuspectRepeats);
+      if (record.relapsed) record.sweeps = kSweeps - 1;
+    }
+  }
   if (candidates.size() == 1) {
     records[candidates[0]].strikes.push_back(position);
     suspect(candidates[0], kSuspectRepeats);

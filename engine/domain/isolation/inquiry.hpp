@@ -18,6 +18,8 @@ namespace rackform::isolation {
 inline constexpr int kSuspectRepeats = 4;
 /// The passes that close the case of a group whose parts all passed.
 inline constexpr int kGroupRepeats = 2;
+/// The small groups that each node is tested in when a large one fails a second time.
+inline constexpr int kSweeps = 3;
 
 /// A result, beside its peers. It has the same position.
 struct Test {
@@ -28,6 +30,7 @@ struct Test {
   bool measured = false;  // It has a figure.
   bool slow = false;      // It fails only beside its peers.
   std::size_t peers = 0;
+  bool spoiled = false;  // One of its nodes has a verdict, which explains a failure.
 
   bool passed() const { return grade == Grade::Pass; }
 };
@@ -37,6 +40,7 @@ struct Record {
   std::vector<std::size_t> failures;  // Likewise.
   std::vector<std::size_t> strikes;   // The failures in which all its company was trusted.
   int owed = 0;                       // Passes, before it is trusted again.
+  int sweeps = 0;                     // Further passes that are wanted of it, trusted or not.
   bool needsPeers = false;            // A pass counts only if it was compared with others,
   bool needsCrossing = false;         // or only if it crossed racks.
   bool relapsed = false;              // It passed under suspicion, and failed after that.
@@ -73,9 +77,11 @@ class Inquiry {
   int lastPassRound = -1;
   int roundsSinceNewcomer = 0;  // Since a node other than a partner was first tested.
 
-  bool holdsVerdict(const Group& group) const;
+  void setVerdict(NodeIndex node, Ruling::OfNode verdict);
   bool allTrusted(const Group& group) const;
-  bool isOpen(const Group& group, const Case& state) const;
+  bool isOpen(const Case& state) const;
+  /// Open, though each of its nodes has passed all that was asked of it.
+  bool isUnreproduced(const Group& group, const Case& state) const;
   /// The parts to test before the group is repeated; empty if there is no call for that.
   std::vector<Group> partsDue(const Group& group, const Case& state) const;
   /// Whether this stage has passed in some other rack.

@@ -66,13 +66,13 @@ void giveUpOnTheRest(Inquiry& inquiry, const std::string& why) {
     if (inquiry.records[node].suspect()) unsettled.push_back(node);
   }
   for (const auto& [group, state] : inquiry.cases) {
-    // A suspect among them accounts for the failure.
-    if (inquiry.isOpen(group, state) && inquiry.allTrusted(group)) {
+    // It has not passed since it last failed, and holds no suspect to account for that.
+    if (inquiry.isOpen(state) && state.repeatsOwed == kGroupRepeats && inquiry.allTrusted(group)) {
       unsettled.insert(unsettled.end(), group.begin(), group.end());
     }
   }
   for (const NodeIndex node : unsettled) giveUpOn(inquiry, node, why);
-  if (!unsettled.empty()) blameDomains(inquiry);
+  if (!unsettled.empty() && inquiry.roundsSinceNewcomer < kMostRounds) blameDomains(inquiry);
 }
 
 Ruling::OfNode ofUntested(const Inquiry& inquiry, NodeIndex node) {
@@ -90,15 +90,15 @@ Ruling::OfNode ofTrusted(const Inquiry& inquiry, NodeIndex node) {
   cleared.results.assign(record.passes.rbegin(), record.passes.rend());
   if (cleared.results.size() > 1) {
     std::ranges::stable_sort(cleared.results, std::greater{}, [&](std::size_t position) {
-      const Group& nodes = inquiry.tests[position].nodes;
-      return std::pair(!inquiry.holdsVerdict(nodes), nodes.size());
+      const Test& test = inquiry.tests[position];
+      return std::pair(!test.spoiled, test.nodes.size());
     });
   }
   if (record.failures.empty()) return cleared;
 
   cleared.why = "it passed without the trays that failed";
   for (const std::size_t position : record.failures) {
-    if (inquiry.holdsVerdict(inquiry.tests[position].nodes)) continue;
+    if (inquiry.tests[position].spoiled) continue;
     const auto since =
         std::ranges::count_if(record.passes, [&](std::size_t pass) { return pass > position; });
     cleared.why = fmt::format("a failure was not reproduced: it passed {} {} since", since,

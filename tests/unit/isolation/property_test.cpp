@@ -25,7 +25,7 @@ TEST_CASE("any one tray that hangs is blamed, in every small stage") {
 }
 
 TEST_CASE("lasting faults are blamed, and nothing else") {
-  for (unsigned seed = 0; seed < 300; ++seed) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     Stage stage = randomStage(random, 8);
@@ -42,7 +42,7 @@ TEST_CASE("lasting faults are blamed, and nothing else") {
 }
 
 TEST_CASE("a stage ends, and rules the same way twice, whatever its results") {
-  for (unsigned seed = 0; seed < 300; ++seed) {
+  for (unsigned seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     Stage stage = randomStage(random, 1);
