@@ -166,8 +166,11 @@ Job jobFor(const SuiteStage& stage, const Trays& trays, const BurnIn& burnIn) {
 
   if (usesNccl(stage)) {
     job.environment = burnIn.network.environment;
-    // With NVLink between trays, a collective says little about the network.
-    if (stage.scope == Scope::Fabric) job.environment["NCCL_MNNVL_ENABLE"] = "0";
+    // With NVLink between trays, a collective says little about the network; and a tray's own test
+    // must not depend on IMEX.
+    if (stage.scope == Scope::Fabric || stage.scope == Scope::Tray) {
+      job.environment["NCCL_MNNVL_ENABLE"] = "0";
+    }
   }
   if (stage.check == Check::Nccl) {
     // Only then does NCCL say that it has fallen back to TCP.

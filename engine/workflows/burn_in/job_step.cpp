@@ -127,8 +127,7 @@ Report JobStep::poll(const Attempt& attempt) {
     if (!breaches.empty()) return stopFor(breaches, attempt);
   }
   auto runs = launcher().look(job_);
-  const bool mpi = job_.style == Job::Style::Mpi;
-  if (mpi ? runs.front().state == NodeState::Absent : anyIs(runs, NodeState::Absent)) {
+  if (anyIs(runs, NodeState::Absent)) {
     launcher().stop(job_);
     launcher().remove(job_, false);
     return Report::ready({}, "its job had not begun on every node");

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/base/text.hpp"
-#include "engine/plan/engine_steps.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/basis.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
@@ -108,7 +107,7 @@ Report conclude(const Step& step, const Attempt& attempt, Context& context) {
     for (const auto& tray : rack.trays) {
       if (tray.standing == Standing::Accepted) continue;
       const bool quarantined = tray.standing == Standing::Quarantined;
-      report.yields.push_back(obstacleStep(
+      report.yields.push_back(verdictStep(
           tray.device->name, {quarantined ? Outcome::Quarantined : Outcome::Blocked, tray.reason,
                               quarantined ? Remedy::Lift : Remedy::BurnIn}));
     }

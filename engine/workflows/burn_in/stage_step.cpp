@@ -7,7 +7,6 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
-#include "engine/plan/engine_steps.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/question.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
@@ -42,7 +41,7 @@ class StageRuling {
     const Stages suite = stagesOf(context_.site().burnIn.suite, context_.site());
     for (const Device* tray : traysNamed(names, context_.site())) {
       if (const auto gone = withdrawn.find(tray->name); gone != withdrawn.end()) {
-        report_.yields.push_back(obstacleStep(tray->name, gone->second));
+        report_.yields.push_back(verdictStep(tray->name, gone->second));
         continue;
       }
       const auto found = evidence_.find(tray->name);
@@ -196,7 +195,7 @@ class StageRuling {
              context_.environment().simulated};
     for (const auto position : ruled.results) entry.trials.push_back(trials_[position].id);
     report_.yields.push_back(
-        obstacleStep(tray, {Outcome::Quarantined, describe(entry), Remedy::Lift}));
+        verdictStep(tray, {Outcome::Quarantined, describe(entry), Remedy::Lift}));
   }
 
   void record(const std::string& tray, StageResult result) {

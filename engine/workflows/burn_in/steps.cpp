@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "engine/base/text.hpp"
+#include "engine/plan/engine_steps.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -84,6 +85,12 @@ std::string stageDigestOf(const Step& step) {
 Step concludeStep(const std::string& scope, std::vector<std::string> trays) {
   return ownStep(verbs::kConclude, scope + "/burn-in/conclude", "end the burn-in",
                  std::move(trays));
+}
+
+Step verdictStep(const std::string& tray, const Verdict& verdict) {
+  Step step = obstacleStep(tray, verdict);
+  step.summary = "burn-in";
+  return step;
 }
 
 std::vector<std::string> loadedBy(const std::vector<Step>& steps) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/contract/outcome.hpp"
 #include "engine/contract/step.hpp"
 #include "engine/workflows/burn_in/checks.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
@@ -52,6 +53,9 @@ Job runningJobOf(const Step& test);
 std::string stageDigestOf(const Step& step);
 
 Step concludeStep(const std::string& scope, std::vector<std::string> trays);
+
+/// Ends as the verdict says, which keeps the tray out of the steps that follow.
+Step verdictStep(const std::string& tray, const Verdict& verdict);
 
 /// The trays that these steps test, partners included.
 std::vector<std::string> loadedBy(const std::vector<Step>& steps);

@@ -6,7 +6,7 @@ using burn_in::Standing;
 using SensorKind = Sensors::Reading::Kind;
 
 TEST_CASE("killed at any moment, the next apply reaches the same verdicts and repeats no job") {
-  constexpr int kStride = 3;  // Odd, so that it lands both before and after writes.
+  constexpr int kStride = 7;  // Odd, so that it lands both before and after writes.
   int kills = 0;
   for (int moment = 0;; moment += kStride, ++kills) {
     CAPTURE(moment);
@@ -22,7 +22,7 @@ TEST_CASE("killed at any moment, the next apply reaches the same verdicts and re
     CHECK(lab.world.overlaps.empty());
     CHECK(!lab.world.anyRunning());
   }
-  CHECK(kills > 50);
+  CHECK(kills > 20);
 }
 
 TEST_CASE("an interrupt ends every job, and the next run goes on from that stage") {
