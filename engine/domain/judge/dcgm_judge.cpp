@@ -62,6 +62,9 @@ class DcgmJudge final : public ToolJudge {
 
   void readDocument(JsonView document) override {
     for (const JsonView iteration : document["iterations"].items()) readDocument(iteration);
+    if (document["result"].view() == "Fail" && tally().grade() == Grade::Pass) {
+      report(Grade::Unmeasured, "an iteration failed: " + excerpt(document["warning"].view()));
+    }
     JsonView root = document["DCGM Diagnostic"];
     if (!root.exists()) root = document["DCGM GPU Diagnostic"];
     for (const JsonView place : {document, root, document["metadata"]}) {

@@ -50,7 +50,7 @@ void NcclRun::add(const NcclRow& row) {
   auto& lowest = busbwBySize.try_emplace(row.bytes, row.busbw).first->second;
   lowest = std::min(lowest, row.busbw);
   if (busbwBySize.size() <= Series::kMostPoints) return;
-  for (auto at = busbwBySize.begin(); std::distance(at, busbwBySize.end()) > 1; ++at) {
+  for (auto at = busbwBySize.begin(); at != busbwBySize.end() && at->first < largest->bytes; ++at) {
     at = busbwBySize.erase(at);
   }
 }

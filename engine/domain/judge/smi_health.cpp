@@ -290,7 +290,7 @@ std::vector<Finding> examineNvlinks(const NvlinkStatus& gpu, const GpuModel* mod
                         fmt::format("inactive NVLinks: {}", fmt::join(gpu.inactive, ", ")),
                         {},
                         action});
-  } else if (gpu.unreadable || (gpu.listed == 0 && wanted == 0)) {
+  } else if (gpu.unreadable || gpu.listed == 0) {
     return {{Grade::Unmeasured, "the state of its NVLinks cannot be read"}};
   } else if (gpu.listed < wanted) {
     auto text = fmt::format("{} of {} NVLinks are listed", gpu.listed, wanted);

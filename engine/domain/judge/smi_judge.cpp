@@ -36,13 +36,13 @@ class NvidiaSmiJudge final : public ToolJudge {
       text_.emplace();
     } else if (readComplaint(line)) {
       listed_ = true;
-    } else if (text_) {
-      text_->read(line, whole, sink_);
     } else if (line.starts_with("GPU ") && has(line, " (UUID: ")) {
       if (!links_) endListing();
       endLinks(false);
       links_ = {.label = printable(before(line.substr(4), ":"), 8),
                 .name = excerpt(before(after(line, ": "), " (UUID"))};
+    } else if (text_) {
+      text_->read(line, whole, sink_);
     } else if (links_) {
       if (!whole && !has(line, "GB/s") && !has(line, "inactive") && !trimmed(line).empty()) {
         links_->unreadable = true;

@@ -98,7 +98,7 @@ class XidIncident {
     if (event.code == kRecoveryXid) {
       recovery_ = event.recovery;
       asked_[gpus_.contains(event.gpu) ? event.gpu : ""] = event.action;
-      everAsked_ = std::max(everAsked_, event.action);
+
     } else if (event.action == XidAction::RestartFabricManager) {
       alone_ = event.action;
     } else {
@@ -114,11 +114,9 @@ class XidIncident {
       action = XidAction::DrainAndReset;
     }
     // The driver asks to drain first, and for the reset itself once the GPU is idle.
-    const bool drained =
-        everAsked_ == XidAction::DrainAndReset && recovery_ == "GPU Reset Required";
-    for (const auto& entry : asked_) {
-      action =
-          std::max(action, drained ? std::min(entry.second, XidAction::ResetGpu) : entry.second);
+    for (const auto& [gpu, asked] : asked_) {
+      const bool drained = asked == XidAction::DrainAndReset && recovery_ == "GPU Reset Required";
+      action = std::max(action, drained ? XidAction::ResetGpu : asked);
     }
     return action;
   }
@@ -147,7 +145,7 @@ class XidIncident {
   std::optional<XidAction> gravest_;
   XidAction alone_ = XidAction::Ignore;
   std::map<std::string, XidAction> asked_;  // The last Xid 154 of each GPU.
-  XidAction everAsked_ = XidAction::Ignore;
+
   std::string recovery_;
 };
 
@@ -179,6 +177,8 @@ class XidJudge final : public ToolJudge {
     } else if (has(line, "fallen off the bus")) {
       prove("a GPU has fallen off the bus: " + excerpt(after(line, "NVRM: ")),
             std::string(adviceOf(catalog().xids.actionOf(kOffTheBusXid))));
+    } else if (!whole) {
+      report(Grade::Unmeasured, "the log stops within a line of the driver's");
     } else if (const auto driver = after(after(line, "Kernel Module"), "  "); !driver.empty()) {
       tally().fact("driver", firstWord(driver));
     }
