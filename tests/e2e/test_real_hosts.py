@@ -122,7 +122,8 @@ def training(model, steps=40):
 
 
 def named(report):
-    findings = [finding for trial in report["trials"] for finding in trial["findings"]]
+    failed = [trial["judgement"] for trial in report["trials"] if not trial["passed"]]
+    findings = [finding for judgement in failed for finding in judgement["findings"]]
     return {one["node"] for one in findings if one["verdict"] == "hardware" and one["node"]}
 
 
@@ -216,8 +217,8 @@ def test_9_this_machine_is_not_accepted_without_its_tools(site):
     site.racks().others.append(document("BurnIn", "own", spec))
     result = site.run("burn-in", "run", "--local", "site", "--state", "state", "--json", code=2)
     trials = json.loads(result.stdout)["trials"]
-    assert {trial["scope"] for trial in trials} == {"tray"}
-    assert {trial["verdict"] for trial in trials} == {"unmeasured"}
+    assert "rack-all-reduce" not in {trial["stage"] for trial in trials}
+    assert {trial["judgement"]["verdict"] for trial in trials} == {"unmeasured"}
 
 
 def test_this_machine_passes_a_command_whose_words_stay_text(site):
