@@ -21,8 +21,9 @@ void makePartners(Stage& stage, const Group& except) {
 TEST_CASE("a healthy stage with peers takes one round") {
   Stage rack(Scope::Rack, 1, 18);
   rack.question.otherFigures[Stage::shape(18, 1)] = {100, 101};
-  for (Stage stage :
-       {Stage(Scope::Tray, 1, 18), rack, Stage(Scope::Fabric, 8, 18), Stage(Scope::Site, 8, 18)}) {
+  std::vector stages{Stage(Scope::Tray, 1, 18), rack, Stage(Scope::Fabric, 8, 18),
+                     Stage(Scope::Site, 8, 18)};
+  for (Stage& stage : stages) {
     CHECK(stage.run().blamesOnly({}));
     CHECK(stage.rounds == 1);
   }
