@@ -110,10 +110,10 @@ class Job:
 
 class Verdict:
     def __init__(self, judgement):
-        self.grade = judgement["grade"]
-        self.figures = {metric["name"]: metric["value"] for metric in judgement["metrics"]}
-        self.findings = [one for one in judgement["findings"] if one["grade"] == self.grade]
-        self.texts = {one.get("node") or "": one["text"] for one in self.findings}
+        self.grade = judgement["verdict"]
+        self.figures = judgement["metrics"]
+        self.findings = [one for one in judgement["findings"] if one["verdict"] == self.grade]
+        self.texts = {one["node"] or "": one["text"] for one in self.findings}
 
 
 def run(*words, code=0, **options):
@@ -172,7 +172,7 @@ def test_a_slow_and_a_corrupt_rank_are_each_named(python, tmp_path):
     assert "rank 1 is slow" in verdict.texts["n1"]
     assert "rank 3's gradients" in verdict.texts["n3"]
     assert "at step 15" in verdict.texts["n3"]
-    assert [one["node"] for one in verdict.findings if one.get("conclusive")] == ["n3"]
+    assert [one["node"] for one in verdict.findings if one["conclusive"]] == ["n3"]
     # The reduction hid the damage from the replicas, and the log gives nothing away.
     assert len({one["weights"] for one in job.records("check", step=STEPS)}) == 1
     assert not any(word in job.text().lower() for word in ("inject", "slow", "corrupt"))

@@ -9,6 +9,7 @@
 #include <functional>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "engine/domain/training/judges.hpp"
 
