@@ -152,7 +152,9 @@ def test_a_killed_rank_is_named_and_the_run_resumes_to_the_same_weights(
     assert {one["step"] for one in job.records("start", attempt=1)} in ({10}, {20})
 
     def outcome(one):
-        return [(check["weights"], check["gradients"]) for check in one.records("check", step=STEPS)]
+        return [
+            (check["weights"], check["gradients"]) for check in one.records("check", step=STEPS)
+        ]
 
     assert len(outcome(job)) == 4
     assert outcome(job) == outcome(unbroken)

@@ -71,7 +71,9 @@ def loss(shape, text, ends, blocks, experts):
         h = norm(x, w["feed_norm"])
         x = x + feed(h, w["gate_up"], w["down"])
         if experts:
-            x = x + mix(shape, h.flatten(0, 1), w["router"], experts[layer % len(blocks)]).view_as(x)
+            x = x + mix(shape, h.flatten(0, 1), w["router"], experts[layer % len(blocks)]).view_as(
+                x
+            )
     logits = norm(x, ends["norm"]) @ ends["output"].T
     return functional.cross_entropy(logits.flatten(0, 1), text[:, 1:].flatten())
 

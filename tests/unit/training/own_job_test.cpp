@@ -238,7 +238,8 @@ TEST_CASE("own job: a majority names a corrupt rank") {
   CHECK(blamed(pair) == Names{""});
   CHECK_FALSE(pair.findings.at(0).conclusive);
 
-  const auto lone = judge(Run{.nodes = 1, .checkExtra = R"("transfers":true,"repeat":"f")"}.finish());
+  const auto lone =
+      judge(Run{.nodes = 1, .checkExtra = R"("transfers":true,"repeat":"f")"}.finish());
   CHECK(blamed(lone) == Names{"n0"});
   CHECK_FALSE(lone.findings.at(0).conclusive);
   CHECK(blamed(judge(Run{.checkExtra = R"("transfers":false)"}.finish())) == Names{""});
@@ -271,10 +272,18 @@ TEST_CASE("own job: the first cause of a failure") {
   Run run;
   run.train(0, 15).stall(0, "waiting").error(1, "peer");
   Names expected{"n3"};
-  SUBCASE("stuck in its own work") { run.stall(2, "waiting").stall(3, "computing"); }
-  SUBCASE("stopped within a collective") { run.stall(2, "silent").stall(3, "stopped"); }
-  SUBCASE("a GPU's error") { run.stall(2, "computing").error(3, "device"); }
-  SUBCASE("an exit without a word") { run.error(2, "peer").exit(3, "computing", R"("code":7)"); }
+  SUBCASE("stuck in its own work") {
+    run.stall(2, "waiting").stall(3, "computing");
+  }
+  SUBCASE("stopped within a collective") {
+    run.stall(2, "silent").stall(3, "stopped");
+  }
+  SUBCASE("a GPU's error") {
+    run.stall(2, "computing").error(3, "device");
+  }
+  SUBCASE("an exit without a word") {
+    run.error(2, "peer").exit(3, "computing", R"("code":7)");
+  }
   SUBCASE("all wait, so it lies between them") {
     run.stall(2, "waiting").stall(3, "waiting");
     expected = {""};
@@ -308,7 +317,8 @@ TEST_CASE("own job: a loss that is not finite, or does not fall") {
     run.error(rank, "nan", rank == 2 ? R"(,"own":true)" : R"(,"own":false)");
   }
   CHECK(blamed(judge(run.end("failed"))) == Names{"n2"});
-  CHECK(says(judge(Run{.loss = [](int) { return 9.0; }}.finish()), Grade::Hardware, "did not fall"));
+  CHECK(
+      says(judge(Run{.loss = [](int) { return 9.0; }}.finish()), Grade::Hardware, "did not fall"));
   CHECK(says(judge(Run{}.finish(0, 5)), Grade::Unmeasured, "10 steps"));
 }
 
@@ -329,7 +339,8 @@ TEST_CASE("own job: nodes have the names that they are fed under") {
   const auto reader = makeOwnJobJudge(catalog(), {});
   for (std::size_t node = 0; node < 4; ++node) {
     reader->beginNode(fmt::format("tray{}", node));
-    const std::string log = node == 3 ? "python3: No module named rackform_train\n" : run.logs[node];
+    const std::string log =
+        node == 3 ? "python3: No module named rackform_train\n" : run.logs[node];
     for (const char byte : log) reader->feed({&byte, 1});
   }
   const auto judgement = reader->finish();
