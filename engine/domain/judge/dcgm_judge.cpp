@@ -16,7 +16,7 @@ constexpr int kResetSeverity = 6;
 
 struct DcgmWarning {
   std::string text;
-  std::optional<std::int64_t> severity;
+  std::optional<double> severity;
 };
 
 /// One string in 3.1, and later a list of objects.
@@ -28,7 +28,7 @@ std::vector<DcgmWarning> dcgmWarningsOf(JsonView result) {
     if (found.size() == Tally::kMostFindings) break;
     auto text = excerpt(warning.view().empty() ? warning["warning"].view() : warning.view());
     if (const auto id = warning["error_id"].integer()) text += fmt::format(" (error {})", *id);
-    found.push_back({std::move(text), warning["error_severity"].integer()});
+    found.push_back({std::move(text), jsonNumber(warning["error_severity"])});
   }
   return found;
 }

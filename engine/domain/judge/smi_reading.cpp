@@ -183,9 +183,10 @@ SmiListing SmiText::end(const SmiSink& sink) {
 }
 
 bool SmiCsv::isHeader(std::string_view line) {
-  if (line.empty() || line.front() < 'a' || line.front() > 'z' || !has(line, ".")) return false;
-  const auto first = before(before(line, ","), " [");
-  if (has(first, " ") || has(first, "=")) return false;
+  if (line.empty() || line.front() < 'a' || line.front() > 'z') return false;
+  // Most lines are refused by what follows their first word.
+  const auto rest = line.substr(std::min(line.find_first_of(" ,:=/"), line.size()));
+  if (!rest.empty() && !rest.starts_with(',') && !rest.starts_with(" [")) return false;
   return std::ranges::any_of(csvColumnsOf(line.substr(0, 16384)), [](const std::string& column) {
     return column != "name" && (column == "pci.bus_id" || smiFieldAt(&SmiPlace::csv, column));
   });
