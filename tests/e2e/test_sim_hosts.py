@@ -8,7 +8,7 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
-from harness import SCALE, free_port, need_tool, wait_for
+from harness import SCALE, document, free_port, need_tool, wait_for
 
 FOLDER = ".rackform/jobs/one/r1-c01"
 
@@ -100,6 +100,24 @@ def test_a_host_answers_only_while_its_tray_is_on(tray):
         assert host.run("dmesg").returncode == 255
 
 
+def test_an_open_connection_does_not_outlive_its_host(tray):
+    with serving(tray) as served:
+        power(tray, "On")
+        host = Host(served).booted()
+        command = ["sftp", *host.options, "-b", "-", f"root@{host.address['address']}"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, text=True) as client:
+            files = tray.folder / ".rackform/served/hosts/r1-c01/root"
+            client.stdin.write("mkdir before\n")
+            client.stdin.flush()
+            wait_for((files / "before").exists, "the first request")
+            power(tray, "Off")
+            power(tray, "On")
+            host.booted()
+            client.communicate("mkdir after\n", timeout=60)
+        assert client.returncode != 0
+        assert not (files / "after").exists()
+
+
 def test_files_go_both_ways_and_stay_on_their_host(tray, tmp_path):
     sent = tmp_path / "sent"
     sent.write_bytes(bytes(range(256)) * 8191)
@@ -154,3 +172,40 @@ def test_a_fault_of_a_host_is_refused_on_a_device_without_one(site):
     site.server("head", "127.0.0.1:1")
     refused = site.sim("plan", faults=["slow-gpu:head"], code=1)
     assert "head has no simulated host" in refused.stderr
+
+
+def test_hang_is_the_bmcs_unless_the_tray_is_to_be_burnt_in(site):
+    def meaning(*command):
+        site.run(*command, "site", "--sim", "--sim-fault", "hang:r1-c01", code=None)
+        described = site.folder / ".rackform/sim/devices/description.json"
+        return json.loads(described.read_text())["faults"][0]["name"]
+
+    site.racks(power="Off").bmc["timeout"] = "1s"
+    assert meaning("plan") == "hang"
+    assert meaning("burn-in", "run") == "job-hang"
+
+
+@pytest.mark.parametrize("builder", ["nvidia-gb200", "supermicro-gb300"])
+def test_healthy_hosts_pass_every_check_with_none_of_the_sites_own_access(site, builder):
+    site.racks(2, 2, builder, power="On").model["gpu"] = builder.split("-")[1]
+    # Were any of these used, the burn-in would fail.
+    site.compute["host"] = f"{site.net}.{{rack}}.[1-2]:1"
+    site.compute["sshAccess"] = {"key": {"env": "UNSET"}, "jumpHost": "127.0.0.1:1"}
+    checks = ["nvidia-smi", "nvlink", "ibstat", "dcgm", "nvbandwidth", "fio", "xid"]
+    stages = [{"name": check, "check": check} for check in checks]
+    stages.append({"name": "ports", "check": "ib-write-bw", "scope": "fabric"})
+    for scope in ("tray", "rack", "fabric", "site"):
+        for collective in ("all-reduce", "all-gather", "reduce-scatter", "all-to-all"):
+            name = f"{scope}-{collective}"
+            stages.append({"name": name, "check": "nccl", "scope": scope, "collective": collective})
+    for model in ("dense", "moe"):
+        training = {"check": "training", "scope": "site", "size": "tray", "duration": "1m"}
+        stages.append({"name": model, "model": model, **training})
+    site.others.append(document("BurnInSuite", "all", {"stages": stages}))
+    site.others.append(document("BurnIn", "default", {"suite": "all"}))
+
+    assert "r[1-2]: accepted, with 2 good trays" in site.apply().stdout
+    started = site.events("job-start", device="r2-c02")
+    assert len(started) >= len(stages)
+    assert len(site.events("job-end", device="r2-c02")) == len(started)
+    assert site.events("violation") == []

@@ -23,14 +23,6 @@ class TraySensors {
       return {{prefix + "Front_IO_Temp_0", warmed(25, 29), nullptr, boardLimits(40, 43, 45)},
               {prefix + "TotalHSC_Power_0", trayWatts(), nullptr, {}, true}};
     }
-    if (chassis == "BMC_0") {
-      return {{prefix + "DCSCM_Temp_0", warmed(32, 38), nullptr, boardLimits(90, 93, 95)}};
-    }
-    if (chassis == "PDB_0") {
-      return {{prefix + "HSC_0_Pwr_0", trayWatts() / 2, nullptr, {}, true},
-              {prefix + "HSC_1_Pwr_0", trayWatts() / 2, nullptr, {}, true},
-              {prefix + "Inlet_Temp_0", warmed(35, 46), nullptr, boardLimits(80, 83, 85)}};
-    }
     if (chassis == "HGX_Chassis_0") {
       return {{prefix + "TotalGPU_Power_0", whileOn(gpuWatts()), "GPU", {}, true}};
     }

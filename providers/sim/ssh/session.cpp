@@ -2,6 +2,7 @@
 
 #include <libssh/callbacks.h>
 #include <libssh/server.h>
+#include <sys/socket.h>
 
 #include <list>
 
@@ -100,6 +101,15 @@ class ServedSession {
     ssh_set_server_callbacks(session_.get(), &callbacks_);
     ssh_set_counters(session_.get(), nullptr, &traffic_);
     ssh_set_auth_methods(session_.get(), SSH_AUTH_METHOD_PUBLICKEY);
+  }
+  ServedSession(const ServedSession&) = delete;
+  ServedSession& operator=(const ServedSession&) = delete;
+
+  /// The socket goes first: a channel that was closed in good order would read as a success.
+  ~ServedSession() {
+    ::shutdown(ssh_get_fd(session_.get()), SHUT_RDWR);
+    loggedIn_ = false;
+    channels_.clear();
   }
 
   void serve(Time boot) {

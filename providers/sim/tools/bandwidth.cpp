@@ -42,13 +42,13 @@ bool nvlinkAcrossTrays(const Invocation& call) {
   return call.variable("NCCL_MNNVL_ENABLE") != "0";
 }
 
-double networkBandwidth(const Invocation& call, Collective collective, const Tray& slowest) {
+double networkBandwidth(const Invocation& call, Collective collective, const Tray& member) {
   double tray = 0;
-  for (const auto& port : slowest.ports(call.network)) tray += port.gbps / 8;
+  for (const auto& port : member.ports(call.network)) tray += port.gbps / 8;
   const auto racks = traysByRack(call);
   const bool nvlink = nvlinkAcrossTrays(call);
   const auto domains = static_cast<double>(nvlink ? racks.size() : call.trays.size());
-  const bool gb300 = slowest.hardware == Hardware::Gb300Tray;
+  const bool gb300 = member.hardware == Hardware::Gb300Tray;
   if (collective == Collective::AllToAll) {
     // Only what leaves an NVLink domain is held up by the ports.
     const double ports = 0.88 * tray / kTrayGpus / (1 - 1 / domains);
@@ -61,6 +61,17 @@ double networkBandwidth(const Invocation& call, Collective collective, const Tra
                   figureAt({{2, gb300 ? 739 : 800}, {3, gb300 ? 700 : 750}, {20, 405}}, domains));
 }
 
+/// As if every tray were of the same hardware as `member`.
+double bandwidthLike(const Tray& member, const Invocation& call, Collective collective) {
+  const auto trays = static_cast<double>(nvlinkAcrossTrays(call) ? call.trays.size() : 1);
+  const double nvlink =
+      figureAt(nvlinkCurve(collective, member.hardware == Hardware::Gb300Tray), trays) *
+      (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
+  if (!usesNetwork(call)) return nvlink;
+  if (call.anyHas(Trap::TcpFallback)) return kTcpBusBandwidth;
+  return std::min(nvlink, networkBandwidth(call, collective, member));
+}
+
 }  // namespace
 
 bool usesNetwork(const Invocation& call) {
@@ -68,14 +79,9 @@ bool usesNetwork(const Invocation& call) {
 }
 
 double busBandwidth(const Invocation& call, Collective collective) {
-  const Tray& slowest = *std::ranges::min_element(call.trays, {}, &Tray::hardware);
-  const auto trays = static_cast<double>(nvlinkAcrossTrays(call) ? call.trays.size() : 1);
-  const double nvlink =
-      figureAt(nvlinkCurve(collective, slowest.hardware == Hardware::Gb300Tray), trays) *
-      (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
-  if (!usesNetwork(call)) return nvlink;
-  if (call.anyHas(Trap::TcpFallback)) return kTcpBusBandwidth;
-  return std::min(nvlink, networkBandwidth(call, collective, slowest));
+  const auto [oldest, newest] = std::ranges::minmax_element(call.trays, {}, &Tray::hardware);
+  return std::min(bandwidthLike(*oldest, call, collective),
+                  bandwidthLike(*newest, call, collective));
 }
 
 double computeSlowdown(const Tray& tray, int gpu) {
