@@ -20,10 +20,11 @@ Html roundsTable(const Trials& rounds) {
   Html rows;
   for (const Trial* trial : rounds | std::views::take(kMostRounds)) {
     const Metric* figure = headlineOf(*trial);
-    rows +=
-        html("<tr><td class=name>{}<td class=n>{}<td>{}<td>{}<td class=n>{}<td class=why>{}</tr>\n",
-             trial->stage, trial->round, namesOf(trial->nodes), outcomeOf(*trial),
-             figure == nullptr ? "–" : amount(figure->value, figure->unit), reasonOf(*trial));
+    rows += html(
+        "<tr><td class=name>{}<td class=n>{}<td class=who>{}<td>{}<td class=n>{}<td "
+        "class=why>{}</tr>\n",
+        trial->stage, trial->round, namesOf(trial->nodes), outcomeOf(*trial),
+        figure == nullptr ? "–" : amount(figure->value, figure->unit), reasonOf(*trial));
   }
   rows += rowsLeftOut(rounds.size(), kMostRounds);
   return tableOf({"Stage", ">Round", "Trays", "Outcome", ">Figure", "Finding"}, rows);
@@ -76,7 +77,7 @@ Html outcomeOf(const Trial& trial) {
 }
 
 Html logTailOf(const Trial& trial) {
-  constexpr std::size_t kMostLines = 14;
+  constexpr std::size_t kMostLines = 10;
   auto lines = split(trimmed(trial.logTail), '\n');
   if (lines.empty()) return {};
   if (lines.size() > kMostLines) lines.erase(lines.begin(), lines.end() - kMostLines);
@@ -125,7 +126,8 @@ Html withheldPart(const Summary& summary) {
   if (byReason.empty()) return {};
   Html rows;
   for (const auto& [reason, names] : byReason | std::views::take(kMostFaultRows)) {
-    rows += html("<tr><td>{}<td class=why>{}</tr>\n", namesOf(names), printable(reason, 600));
+    rows +=
+        html("<tr><td class=who>{}<td class=why>{}</tr>\n", namesOf(names), printable(reason, 600));
   }
   rows += rowsLeftOut(byReason.size(), kMostFaultRows);
   return html("<p class=lead>These trays are not quarantined, and yet not accepted.</p>{}",
@@ -137,9 +139,10 @@ Html notReproducedPart(const Summary& summary) {
   if (summary.notReproduced.empty()) return html("<p class=lead>There were none.</p>");
   Html rows;
   for (const Trial* trial : summary.notReproduced | std::views::take(kMostFaultRows)) {
-    rows += html("<tr><td class=name>{}<td>{}<td class=name>{}<td>{}<td class=why>{}</tr>\n",
-                 trial->stage, namesOf(trial->nodes), moment(trial->endedAt), outcomeOf(*trial),
-                 reasonOf(*trial));
+    rows +=
+        html("<tr><td class=name>{}<td class=who>{}<td class=name>{}<td>{}<td class=why>{}</tr>\n",
+             trial->stage, namesOf(trial->nodes), moment(trial->endedAt), outcomeOf(*trial),
+             reasonOf(*trial));
   }
   rows += rowsLeftOut(summary.notReproduced.size(), kMostFaultRows);
   return html(

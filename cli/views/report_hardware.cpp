@@ -47,8 +47,7 @@ std::string labelOf(const std::string& key) {
   static const std::map<std::string, std::string> kLabels{{"bios", "BIOS settings (digest)"},
                                                           {"image", "Image"},
                                                           {"settings", "Node settings"},
-                                                          {"cabling", "Cabling"},
-                                                          {"thresholds", "Thresholds (digest)"}};
+                                                          {"cabling", "Cabling"}};
   if (key.starts_with(kFirmwarePrefix)) return key.substr(kFirmwarePrefix.size());
   return kLabels.contains(key) ? kLabels.at(key) : key;
 }
@@ -104,7 +103,7 @@ Html settingsTable(const Summary& summary, const std::string& model) {
     rows += html("<tr><td class=why>{}<td class=why>{}<td class=name>{}</tr>\n", parts,
                  valueText(version), all);
   }
-  return tableOf({model.empty() ? "Part" : "Part of " + model, "Version", "On"}, rows);
+  return tableOf({model.empty() ? "Part" : "Part, in " + model + " racks", "Version", "On"}, rows);
 }
 
 }  // namespace

@@ -102,6 +102,7 @@ class Canvas {
                         : html(R"(<path class="{}" d="M0 6H24"/>)", classOf(trace.look)),
                     trace.name);
     }
+    if (!plot_.remark.empty()) legend += html("<span>{}</span>", plot_.remark);
     if (clipped_)
       legend += html("<span>Higher values are cut off at {}</span>", amount(plot_.ceiling));
     return html(R"(<figure><figcaption>{}</figcaption><svg class="plot" viewBox="0 0 480 212" )"

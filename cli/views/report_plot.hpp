@@ -37,6 +37,7 @@ struct Plot {
   std::vector<Trace> traces;
   std::vector<Level> levels;
   std::optional<double> ceiling;  // What lies above is drawn at the edge.
+  std::string remark;
   bool simulated = false;
 };
 

@@ -169,13 +169,13 @@ Html trayRow(const TrayAcceptance& tray, std::size_t position, const Summary& su
   const auto serial = basisOf(tray, "serial");
   const auto stagesPassed = std::ranges::count(tray.stages, Grade::Pass, &StageResult::grade);
   return html(
-      "<tr id=tray-{}><td class=name>{}<td class=n>{}<td>{}{}<td><code>{}</code>{}"
-      "<td class=why><code>{}</code><td class=n>{}<td class=n>{}<td class=n>{}</tr>\n",
+      "<tr id=tray-{}><td class=name>{}<td class=n>{}<td>{}{}<td class=name><code>{}</code>{}"
+      "<td><code>{}</code><td class=n>{}<td class=n>{}<td class=n>{}</tr>\n",
       position, name, tray.device->slot > 0 ? Html(tray.device->slot) : Html("–"),
       badgeOf(tray.standing),
-      tray.standing == Standing::Accepted
+      tray.standing == Standing::Accepted || tray.quarantine
           ? Html()
-          : html("<small class=why>{}</small>", printable(tray.reason, 200)),
+          : html("<small class=aside>{}</small>", printable(tray.reason, 200)),
       serial.empty() ? "–" : printable(serial, 80),
       summary.sharedSerials.contains(serial) ? html(" <span class=warn>! shared</span>") : Html(),
       printable(basisOf(tray, "gpus"), 400), stagesPassed, peakOf(peaks.celsius),

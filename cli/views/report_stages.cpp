@@ -117,7 +117,7 @@ Html failuresTable(const StageSummary& stage, const Summary& summary) {
   if (stage.failures.empty()) return {};
   Html rows;
   for (const Trial* trial : stage.failures | std::views::take(kMostFailures)) {
-    rows += html("<tr><td>{}<td>{}<td class=why>{}</tr>\n", namesOf(trial->nodes),
+    rows += html("<tr><td class=who>{}<td>{}<td class=why>{}</tr>\n", namesOf(trial->nodes),
                  outcomeOf(*trial), reasonOf(*trial));
   }
   rows += rowsLeftOut(stage.failures.size(), kMostFailures);
@@ -192,6 +192,11 @@ Plot peersPlot(const Peers& peers) {
     plot.traces[passed(*trial) ? 0 : 1].points.push_back({++rank, headlineOf(*trial)->value});
   }
   addLevels(plot, figure);
+  // A distant floor would flatten the spread that this plot is for.
+  if (figure.floor && *figure.floor < 0.6 * headlineOf(*all.front())->value) {
+    plot.levels.erase(plot.levels.begin());
+    plot.remark = "The floor, " + amount(figure.floor) + ", is below this scale";
+  }
   return plot;
 }
 
@@ -201,7 +206,8 @@ Html plotsOf(const StageSummary& stage, bool simulated) {
   for (const auto& peers : stage.peers | std::views::take(kMostPlottedShapes)) {
     std::vector plots{seriesPlot(peers, Series::kBandwidth), seriesPlot(peers, Series::kStepTime)};
     std::erase_if(plots, [](const Plot& plot) { return plot.traces.empty(); });
-    if (plots.empty() || peers.counted.size() + peers.failed.size() > 2) {
+    const auto runs = peers.counted.size() + peers.failed.size();
+    if (runs > (stage.peers.size() == 1 ? 1U : 2U)) {
       plots.push_back(peersPlot(peers));
     } else if (stage.peers.size() == 1) {
       plots.push_back(seriesPlot(peers, Series::kLoss));

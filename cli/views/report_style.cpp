@@ -23,7 +23,7 @@ ul { margin: 6px 0; padding-left: 20px; }
 code, pre { font: 12px/1.45 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; }
 code { overflow-wrap: anywhere; }
 pre { margin: 4px 0 0; padding: 10px 12px; background: var(--wash); border-radius: 4px; font-size: 11px;
-  white-space: pre-wrap; overflow-wrap: anywhere; }
+  white-space: pre-wrap; word-break: break-all; }
 .soft, .lead, .note, footer { color: var(--soft); }
 .lead { margin-bottom: 14px; }
 .note { font-size: 12px; }
@@ -69,6 +69,8 @@ td small { display: block; font-size: 11px; font-weight: 400; color: var(--soft)
 sup { line-height: 0; }
 td.n, .name { white-space: nowrap; }
 .why { overflow-wrap: anywhere; min-width: 180px; }
+.who { min-width: 150px; }
+.aside { max-width: 240px; overflow-wrap: anywhere; }
 tr.odd { background: var(--warn-wash); }
 tr:target { outline: 2px solid var(--blue); }
 .good, .bad, .warn { font-weight: 600; white-space: nowrap; }

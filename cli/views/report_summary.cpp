@@ -63,7 +63,10 @@ StageSummary summarizeStage(const SuiteStage& stage, const StageEvidence& eviden
     }
   }
   for (const Trial* failure : summary.failures) {
-    if (const Trial* run = survivorsRun(*failure, evidence, retests)) standing.insert(run);
+    const Trial* run = survivorsRun(*failure, evidence, retests);
+    if (run == nullptr) continue;
+    standing.insert(run);
+    summary.survivorsOf[failure] = run;
   }
 
   std::map<std::string, Peers> byShape;
@@ -90,10 +93,8 @@ void findOutliers(const Peers& peers, std::vector<Outlier>& outliers) {
   const double median = peers.median() == nullptr ? 0 : figureOf(peers.median());
   for (const Trial* trial : peers.failed) {
     const double others = trial->peerFigure.value_or(median);
-    if (others > 0 && figureOf(trial) < 0.95 * others) {
+    if (others > 0 && (trial->peerFigure || figureOf(trial) < 0.95 * others)) {
       outliers.push_back({trial, others});
-    } else if (trial->peerFigure > 0) {
-      outliers.push_back({trial, *trial->peerFigure});
     }
   }
   if (peers.counted.size() < kFewestPeers || median <= 0) return;
@@ -184,6 +185,12 @@ void findQuarantineRounds(Summary& summary) {
       if (std::ranges::find_first_of(result.trials, own) != result.trials.end())
         take(result.trials);
     }
+    // That the others passed without it is half of the proof.
+    for (const auto& stage : summary.stages) {
+      for (const auto& [failure, survivors] : stage.survivorsOf) {
+        if (rounds.contains(failure)) rounds.insert(survivors);
+      }
+    }
     summary.quarantineRounds[tray->device->name].assign(rounds.begin(), rounds.end());
     explained.insert(rounds.begin(), rounds.end());
   }
@@ -218,8 +225,8 @@ void groupSettings(Summary& summary) {
       for (const auto& entry : tray->evidence->basis) keys.insert(entry.first);
       summary.sharedSerials[basisOf(*tray, "serial")].push_back(tray->device->name);
     }
-    // Each tray has its own of the first two, and the last repeats the firmware and BIOS.
-    for (const char* key : {"serial", "gpus", "declared"}) keys.erase(key);
+    // Each tray has its own of the first two, and the others are the site's wishes.
+    for (const char* key : {"serial", "gpus", "declared", "thresholds"}) keys.erase(key);
     for (const auto& key : keys) {
       std::map<std::string, std::vector<std::string>> byValue;
       for (const auto* tray : trays) byValue[basisOf(*tray, key)].push_back(tray->device->name);

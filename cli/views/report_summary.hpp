@@ -45,8 +45,9 @@ struct StageSummary {
   const SuiteStage* stage = nullptr;
   std::map<Grade, std::size_t> trays;  // By their result.
   std::size_t notRun = 0;
-  std::vector<Peers> peers;  // The shape with the most runs first.
-  Trials failures;           // Of round 0.
+  std::vector<Peers> peers;                          // The shape with the most runs first.
+  Trials failures;                                   // Of round 0.
+  std::map<const Trial*, const Trial*> survivorsOf;  // By failure, the retest that passed.
 
   std::size_t count(Grade grade) const { return trays.contains(grade) ? trays.at(grade) : 0; }
 };

@@ -30,7 +30,7 @@ def small_site(site):
     site.model |= {"gpu": "gb200", "slots": [1, 2, 3, 18, 19, 20]}
     stages = [
         {"name": "health", "check": "nvidia-smi"},
-        {"name": "rack-all-reduce", "check": "nccl", "scope": "rack"},
+        {"name": "all-reduce", "check": "nccl", "scope": "tray"},
         training("rack-training", "rack"),
         training("tray-training", "tray"),
         training("site-training", "site"),
@@ -88,7 +88,7 @@ def test_the_page_gives_the_verdict_and_its_evidence(tested):
     [card] = dom.by_id("quarantines").all("article")
     assert card.all("h3")[0].text.startswith(f"{SLOW}slot 3, serial number ")
     assert [row[:4] for row in card.rows()][0] == ["rack-training", "0", "r1-c[01-06]", "✕ Failed"]
-    assert len(card.rows()) > 1
+    assert ["r1-c[01-02,04-06]", "✓ Passed"] in [row[2:4] for row in card.rows()]
     assert card.all("pre")[0].text
 
     bandwidth = dom.by_id("stage-1").all("svg", "plot")[0]
@@ -180,18 +180,39 @@ def test_a_hostile_reason_stays_text(site):
     assert site.json("report")["racks"][1]["trays"][0]["quarantine"]["reason"].startswith(HOSTILE)
 
 
+def local_report(site, program, code, **stage):
+    """Runs a Python program as this machine's one stage."""
+    folder = site.folder.parent
+    (folder / "stage.py").write_text(program)
+    stage |= {"name": "own", "check": "command", "command": [sys.executable, f"{folder}/stage.py"]}
+    small_site(site).others[-1]["spec"] = {"suite": "none", "stages": [stage]}
+    words = ("burn-in", "run", "site", "--local", "--out", "r.html", "--json")
+    done = site.run(*words, code=code, env={"HOME": str(folder)})
+    return json.loads(done.stdout), folder / "r.html"
+
+
+def test_a_failure_that_does_not_return_is_shown_and_makes_no_figure(site, tmp_path):
+    program = f"""
+from pathlib import Path
+with Path("{tmp_path}/runs").open("a") as runs:
+    tps = 500 if runs.tell() else 50
+    runs.write("x")
+print(f"step: 1  loss: 2.0  tps: {{tps}}  mfu: 1.0%")
+"""
+    report, page = local_report(site, program, 0, reads="torchtitan", minimum=100)
+    assert report["notReproduced"] == [report["trials"][0]["id"]]
+    dom = dom_of(page)
+    assert dom.by_id("verdict").all("strong")[0].text == "Accepted"
+    assert dom.by_id("stages").rows()[0][2].startswith("500 tokens/s/GPU")
+    [row] = dom.by_id("not-reproduced").rows()
+    assert "50 tokens/s/GPU is under the floor of 100" in row[-1]
+
+
 def test_a_hostile_log_of_this_machine_stays_text(site):
     noise = HOSTILE.encode() + b"\n\xc0\xaf\xed\xa0\x80\x00\xe2\x80 end\n"
-    script = site.folder.parent / "noisy.py"
-    script.write_text(f"import sys\nsys.stdout.buffer.write({noise!r})\nsys.exit(1)\n")
-    stage = {"name": "own", "check": "command", "command": [sys.executable, str(script)]}
-    small_site(site).others[-1]["spec"] = {"suite": "none", "stages": [stage]}
-    home = {"HOME": str(site.folder.parent)}
-    done = site.run(
-        "burn-in", "run", "site", "--local", "--out", "r.html", "--json", code=2, env=home
-    )
-    assert HOSTILE in json.loads(done.stdout)["trials"][0]["logTail"]
-    page = site.folder.parent / "r.html"
+    program = f"import sys\nsys.stdout.buffer.write({noise!r})\nsys.exit(1)\n"
+    report, page = local_report(site, program, 2)
+    assert HOSTILE in report["trials"][0]["logTail"]
     assert "\x00" not in page.read_text(encoding="utf-8")
     dom = dom_of(page)
     assert_inert(dom)
