@@ -41,6 +41,14 @@ def meet(assignment: Assignment) -> None:
         raise JobError(
             "setup", f"it has {assignment.local_ranks} ranks, and the first node {first}"
         )
+    # The backends would wait for longer, and not say who is missing.
+    if store.add("arrived", 1) == assignment.ranks:
+        store.set("all", "1")
+    try:
+        store.get("all")
+    except RuntimeError:
+        came = f"{store.add('arrived', 0)} of {assignment.ranks} ranks came"
+        raise JobError("rendezvous", f"{came} within {assignment.start_timeout:g} s") from None
     backend = "nccl" if assignment.cuda else "gloo"
     ranks = {"rank": assignment.rank, "world_size": assignment.ranks}
     dist.init_process_group(backend, store=store, timeout=_patience(assignment), **ranks)

@@ -214,10 +214,10 @@ def test_ranks_die_with_their_launcher(python, tmp_path, number):
 
 
 def test_ranks_that_do_not_meet_are_a_matter_of_configuration(python, tmp_path):
-    job = run(python, tmp_path, "--start-timeout", 1, nodes=1, env={"NNODES": 2}, code=1)
+    job = run(python, tmp_path, "--start-timeout", 2, nodes=1, env={"NNODES": 2}, code=1)
     verdict = job.judge()
     assert verdict.grade == "configuration"
-    assert "did not meet" in verdict.texts[""]
+    assert "did not meet: 1 of 2 ranks came" in verdict.texts[""]
 
 
 def test_sharded_gradients_and_updates_equal_a_plain_models(python, tmp_path):
