@@ -61,8 +61,10 @@ double Peers::anchor() const {
     }
   }
 
-  // What passed elsewhere sets the standard when all the groups here are slow alike.
-  double known = independent.size() >= 2 ? medianFigure(independent) : 0;
+  // What passed elsewhere sets the standard when all here are slow alike. The groups of a rack
+  // share its switches, so one figure outweighs them all; lone trays are outweighed by two.
+  const std::size_t size = here.empty() ? 1 : here.front().nodes->size();
+  double known = independent.size() >= (size > 1 ? 1U : 2U) ? medianFigure(independent) : 0;
   if (!controls.empty()) known = std::max(known, medianFigure(controls));
 
   // A node has one vote, so that a bad one cannot outvote the rest by being tested often.
@@ -75,7 +77,6 @@ double Peers::anchor() const {
   }
 
   // The larger the groups, the fewer of them are free of faults.
-  const std::size_t size = here.empty() ? 1 : here.front().nodes->size();
   const std::size_t oneIn = std::min<std::size_t>(3 * size, 20);
   const std::size_t rank =
       independent.size() <= 3 ? 0 : std::max<std::size_t>(1, independent.size() / oneIn);

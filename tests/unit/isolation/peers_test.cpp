@@ -65,6 +65,12 @@ TEST_CASE("a rack with no peers is compared within itself") {
   CHECK(unfigured.run([](Result& result) { result.figure.reset(); }).rounds == 1);
 }
 
+TEST_CASE("one figure from another rack outweighs pairs that are all slow alike") {
+  Stage stage(Scope::Rack, 1, 17);
+  stage.question.otherFigures[Stage::shape(2, 1)] = {110};
+  CHECK(stage.run().nodes(Kind::InBadDomain).size() == 17);
+}
+
 TEST_CASE("slow suspects are not cleared by being compared with each other") {
   for (const Group& bad : {Group{0, 1}, Group{0, 2, 4}, Group{1, 2, 3, 5, 7}}) {
     Stage stage(Scope::Rack, 1, 12);
