@@ -73,7 +73,9 @@ class Canvas {
         clipped_ = clipped_ || (plot.ceiling && point.y > *plot.ceiling);
       }
     }
-    for (const auto& level : plot.levels) up_.include(level.value);
+    for (const auto& level : plot.levels) {
+      up_.include(std::min(level.value, plot.ceiling.value_or(level.value)));
+    }
     const double margin = std::max({0.14 * (up_.high - up_.low), 0.01 * std::abs(up_.high), 1e-9});
     up_.high += margin;
     up_.low = plot.axis == Plot::Axis::Ranks ? std::max(0.0, up_.low - margin) : 0;
@@ -88,8 +90,15 @@ class Canvas {
     Html legend;
     for (const auto& level : plot_.levels) {
       const char* look = level.limit ? "limit" : "published";
-      drawing += html(R"(<path class="{}" d="M{} {}H{}"/>)", look, kPlotLeft, yOf(level.value),
-                      kPlotRight);
+      const bool beyond = plot_.ceiling && level.value > *plot_.ceiling;
+      drawing += html(R"(<path class="{}" d="M{} {}H{}"/>)", look, kPlotLeft,
+                      beyond ? kPlotTop : yOf(level.value), kPlotRight);
+      if (beyond) {
+        drawing +=
+            html(R"(<text class="end" x="46" y="12">{}</text><text class="end" x="{}" y="21">)"
+                 R"(not to scale</text><path class="axis" d="M33 20l12-3m-12 7l12-3"/>)",
+                 amount(level.value), kPlotRight);
+      }
       legend += key(html(R"(<path class="{}" d="M0 6H24"/>)", look),
                     level.name + " " + amount(level.value));
     }
@@ -131,6 +140,7 @@ class Canvas {
   Html axes() const {
     Html drawing;
     for (const double value : up_.ticks(1e-9)) {
+      if (value > plot_.ceiling.value_or(value)) break;
       drawing += html(
           R"(<path class="grid" d="M{} {}H{}"/><text class="end" x="{}" y="{}">{}</text>)",
           kPlotLeft, yOf(value), kPlotRight, kPlotLeft - 6, yOf(value) + 3.5, tickLabel(value));

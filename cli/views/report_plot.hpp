@@ -36,7 +36,7 @@ struct Plot {
   std::string across;  // What the x axis shows.
   std::vector<Trace> traces;
   std::vector<Level> levels;
-  std::optional<double> ceiling;  // What lies above is drawn at the edge.
+  std::optional<double> ceiling;  // Points above are drawn at it, and levels past a break.
   std::string remark;
   bool simulated = false;
 };

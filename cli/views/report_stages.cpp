@@ -147,7 +147,7 @@ void addStepLevels(Plot& plot, const Trial& trial) {
   if (speed->published > 0)
     plot.levels.push_back({"At the published speed", at(*speed->published)});
   plot.ceiling = 2 * step->value;
-  for (const auto& level : plot.levels) plot.ceiling = std::max(*plot.ceiling, 1.2 * level.value);
+  if (speed->published > 0) plot.ceiling = std::max(*plot.ceiling, at(*speed->published));
 }
 
 Plot seriesPlot(const Peers& peers, std::string_view name) {

@@ -139,7 +139,7 @@ figcaption { font-size: 12px; font-weight: 600; }
 @media print {
   body { zoom: .72; }
   .rehearsal { page: rehearsal; }
-  main { max-width: none; padding: 12px 0 0; }
+  main { max-width: none; padding: 24px 0 0; }
   #simulated { position: static; }
   nav { display: none; }
   h2, h3, summary, .lead { break-after: avoid; }

@@ -87,14 +87,15 @@ def test_the_page_gives_the_verdict_and_its_evidence(tested):
 
     [card] = dom.by_id("quarantines").all("article")
     assert card.all("h3")[0].text.startswith(f"{SLOW}slot 3, serial number ")
-    assert [row[:4] for row in card.rows()][0] == ["rack-training", "0", "r1-c[01-06]", "✕ Failed"]
+    assert card.rows()[0][:4] == ["rack-training", "0", "r1-c[01-06]", "✕ Failed"]
     assert ["r1-c[01-02,04-06]", "✓ Passed"] in [row[2:4] for row in card.rows()]
     assert card.all("pre")[0].text
 
     bandwidth = dom.by_id("stage-1").all("svg", "plot")[0]
     assert len(bandwidth.all("polyline", "typical")[0].attributes["points"].split()) == 10
     assert len(bandwidth.all("path", "limit")) == len(bandwidth.all("path", "published")) == 1
-    assert dom.by_id("stage-2").all("polyline", "failed")
+    steps = dom.by_id("stage-2").all("svg", "plot")[0]
+    assert len(steps.all("polyline", "failed")) == len(steps.all("path", "limit")) == 1
     assert all("SIMULATED" in plot.text for plot in dom.all("svg", "plot"))
 
     assert "k = 3, against the dense bf16 peak" in dom.by_id("training").text
