@@ -22,12 +22,12 @@ std::string messageSize(double bytes) {
 
 /// The host in "HOST:PID:TID [0] NCCL INFO" or "HOST: Test CUDA failure", after any prefix.
 std::string_view hostBefore(std::string_view line, std::string_view mark) {
-  const auto words = wordsOf(before(line, mark));
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    const auto bare = has(*word, ">:") ? after(*word, ">:") : *word;
-    if (!bare.starts_with('[')) return before(bare, ":").substr(0, 255);
+  std::string_view host;
+  for (const auto word : wordsOf(before(line, mark))) {
+    const auto bare = has(word, ">:") ? after(word, ">:") : word;
+    if (!bare.starts_with('[')) host = before(bare, ":").substr(0, 255);
   }
-  return {};
+  return host;
 }
 
 /// The nodes' logs are those of one job, so only the host in a line points at a node.

@@ -87,7 +87,7 @@ std::vector<std::string_view> wordsOf(std::string_view text) {
 std::optional<double> numberOf(std::string_view text) {
   double value = 0;
   const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
   if (parsed.ec != std::errc() || parsed.ptr != end || !(std::abs(value) < 1e18)) return {};
   return value;
 }
@@ -95,7 +95,7 @@ std::optional<double> numberOf(std::string_view text) {
 std::optional<int> countOf(std::string_view text) {
   int value = 0;
   const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
   if (parsed.ec != std::errc() || parsed.ptr != end || value < 0 || value > 1'000'000'000) {
     return {};
   }

@@ -199,6 +199,7 @@ class NvidiaSmiJudge final : public ToolJudge {
         "check the NVLink partitions, and that the hosts' addresses are right";
     if (nodes().size() > 1 && std::ranges::count(domains_, size(*usual), size) > 1) {
       std::vector<std::string> parts;
+      parts.reserve(domains_.size());
       for (const auto& [domain, members] : domains_) {
         parts.push_back(fmt::format("{} in {}", joined(members, ","), domain));
       }

@@ -7,6 +7,7 @@
 namespace rackform::judging {
 
 void Tally::add(Finding finding) {
+  judgement_.grade = std::max(judgement_.grade, finding.grade);
   auto& kept =
       finding.conclusive ? kept_.back() : kept_.at(static_cast<std::size_t>(finding.grade));
   if (kept == kMostFindings) {
@@ -15,7 +16,6 @@ void Tally::add(Finding finding) {
     ++kept;
     judgement_.add(std::move(finding));
   }
-  judgement_.grade = std::max(judgement_.grade, finding.grade);
 }
 
 Metric* Tally::existingOrAdd(Metric& metric) {

@@ -125,6 +125,7 @@ class XidIncident {
 
   std::string text() const {
     std::vector<std::string> parts;
+    parts.reserve(counts_.size());
     for (const auto& [kind, count] : counts_) {
       parts.push_back(fmt::format("{} x Xid {}{}{}", count, kind.first,
                                   kind.second.empty() ? "" : " ", kind.second));
