@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "engine/base/digest.hpp"
 #include "engine/run/observe.hpp"
 
@@ -45,6 +47,15 @@ Values readMachineBasis(const Device& tray, const std::vector<Resource>& resourc
     if (!facts.bios.empty()) basis[kBios] = settings.finish().substr(0, 12);
   }
   return basis;
+}
+
+bool mayBeBooting(const std::string& tray, const Environment& environment) {
+  constexpr int kLatestSteps = 20;
+  return std::ranges::any_of(environment.store.history(tray, kLatestSteps),
+                             [&](const auto& record) {
+                               return record.writes > 0 && !record.step.cancellable &&
+                                      environment.clock.now() < record.updatedAt + kLongestBoot;
+                             });
 }
 
 std::string whatChanged(const Values& then, const Values& now, bool withHost) {

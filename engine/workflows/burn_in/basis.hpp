@@ -17,6 +17,11 @@ std::string thresholdsOf(const Device& tray, const Site& site);
 Values readMachineBasis(const Device& tray, const std::vector<Resource>& resources,
                         const Environment& environment);
 
+inline constexpr Duration kLongestBoot = std::chrono::minutes(15);
+
+/// Whether rackform changed the tray so lately that its host may not answer yet.
+bool mayBeBooting(const std::string& tray, const Environment& environment);
+
 /// How `now` differs from `then`; empty if it does not. Without `withHost`, `now` lacks what only
 /// the host can tell.
 std::string whatChanged(const Values& then, const Values& now, bool withHost);

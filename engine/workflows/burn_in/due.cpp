@@ -163,8 +163,11 @@ void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
       const auto* unreachable = dynamic_cast<const Unreachable*>(&error);
       const auto why =
           environment.safe(std::string("its evidence cannot be checked: ") + error.what());
+      // Its changes may be what brings the host back.
+      const bool excused = !environment.site.burnIn.declared || targets.contains(name) ||
+                           mayBeBooting(name, environment);
       const std::scoped_lock lock(mutex);
-      if (targets.contains(name)) {  // Its changes may be what brings the host back.
+      if (excused) {
         plan.notices.push_back({name, why});
       } else {
         plan.obstacles[name] = {

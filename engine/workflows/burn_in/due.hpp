@@ -23,7 +23,8 @@ struct Candidate {
 };
 
 /// Compares the evidence of the plan's trays with what they are now, and records what has expired.
-/// It reads only trays that have evidence. One that cannot be read becomes an obstacle of the plan.
+/// It reads only trays that have evidence. Where burn-in is declared, one that cannot be read
+/// becomes an obstacle of the plan.
 void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
                     const Environment& environment);
 

@@ -14,8 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using Purpose = Preparation::Purpose;
 
-constexpr Duration kLongestBoot = 15min;
-
 /// Trials that an unfinished run left undecided say nothing of a tray that starts afresh.
 void closeOpenTrials(const std::string& tray, Store& store, EvidenceUpdate& update) {
   update.trials = store.openTrialsOn({tray});
@@ -72,10 +70,9 @@ Report prepare(const Step& step, const Attempt& attempt, Context& context) {
   try {
     host = reader->readHost(tray.name);
   } catch (const Unreachable& error) {
-    if (!preparation.booting || !error.details().transient ||
-        context.now() >= attempt.firstLook + kLongestBoot) {
+    const bool booting = preparation.booting || mayBeBooting(tray.name, environment);
+    if (!booting || !error.details().transient || context.now() >= attempt.firstLook + kLongestBoot)
       throw;
-    }
     return Report::waiting(20s, "waiting for its host to answer");
   }
   if (!host.gpuProcesses.empty()) {
