@@ -6,6 +6,21 @@
 #include "providers/node/node_provider.hpp"
 
 namespace rackform::cli {
+namespace {
+
+/// The sizes `tray` and `rack` would only run out of memory on a lesser machine.
+void fitTraining(Suite& suite, int gpus, const GpuModel* model) {
+  constexpr int kMemoryOfATrayMiB = 180'000;
+  constexpr int kStepsOnACpu = 40;
+  if (model != nullptr && model->memoryMiB >= kMemoryOfATrayMiB) return;
+  for (auto& stage : suite.stages) {
+    if (stage.check != Check::Training || stage.size == "tiny" || stage.size == "small") continue;
+    stage.size = gpus > 0 ? "small" : "tiny";
+    if (gpus == 0) stage.steps = kStepsOnACpu;
+  }
+}
+
+}  // namespace
 
 std::filesystem::path localStateFolder() {
   // NOLINTBEGIN(concurrency-mt-unsafe): nothing sets any.
@@ -25,6 +40,8 @@ Site localSite(Site base, const std::filesystem::path& workDirectory) {
   machine.gpus = host.gpus;
   const GpuModel* model = base.catalog.findGpu(host.gpuModel);
   machine.gpuModel = model == nullptr ? "" : model->name;
+
+  for (auto& [name, suite] : base.suites) fitTraining(suite, host.gpus, model);
 
   Site site{.name = machine.name,
             .inventory = Inventory({}, {machine}),

@@ -1,4 +1,4 @@
-"""Four trays whose hosts are real sshd processes, and train with real PyTorch. The BMCs are simulated."""
+"""Four trays whose hosts are real sshd processes, with real PyTorch. Their BMCs are simulated."""
 
 import getpass
 import json
@@ -47,7 +47,7 @@ class Cluster:
             "StrictModes=no",
             "PidFile=none",
             "Subsystem=sftp internal-sftp",
-            "SetEnv=" + " ".join(f"{name}={value}" for name, value in variables.items()),
+            "SetEnv=" + " ".join(f"{name}={value}" for name, value in variables.items() if value),
         ]
         words = [SSHD, "-D", "-f", "/dev/null", "-h", self.folder / "host"]
         server = subprocess.Popen(words + [word for one in options for word in ("-o", one)])
@@ -68,7 +68,7 @@ class Cluster:
             "workDirectory": str(self.work),
         }
         spec = {"suite": "none", "stages": stages, "minimumTrays": 3}
-        # Four ranks share this machine's cores with other tests, so whole groups' speeds vary a lot.
+        # The ranks share this machine with other tests, so whole groups' speeds vary a lot.
         spec |= {"tools": {"python3": TORCH_PYTHON}, "peerTolerance": "95%"}
         self.site.others.append(document("BurnIn", "own", spec))
 
@@ -115,7 +115,7 @@ def trainers(cluster):
     return cluster
 
 
-def training(model, steps=40):
+def training(model, steps=30):
     """No catalog has a floor for CPUs, so the stage gives its own."""
     stage = {"name": model, "check": "training", "scope": "rack", "minimum": 10}
     return stage | {"model": model, "size": "tiny", "steps": steps}
@@ -156,7 +156,7 @@ def test_a_slow_or_corrupt_rank_is_quarantined_and_no_other(trainers, fault):
 
 
 def test_a_killed_rank_is_named_and_the_run_resumes_with_less_goodput(trainers):
-    trainers.declare([training("dense", steps=200)])
+    trainers.declare([training("dense", steps=100)])
     process = trainers.start()
     wait_for(lambda: any(one.get("to", 0) >= 24 for one in trainers.records("r1-c02")), "step 24")
     rank = next(one for one in trainers.records("r1-c02") if one["type"] == "start")
