@@ -14,11 +14,11 @@ import shlex
 import signal
 import sys
 import time
-from typing import Any, Callable, Dict  # noqa: UP035 (Python 3.8)
+from typing import Any, Callable, Dict
 
 # Whatever `status` does not need is imported where it is used, since status runs so often.
 
-Record = Dict[str, Any]  # noqa: UP006 (Python 3.8)
+Record = Dict[str, Any]
 
 VERSION = 1
 GRACE_SECONDS = 3  # From SIGTERM to SIGKILL.
