@@ -39,6 +39,7 @@ bool allAccepted(const burn_in::Acceptance& acceptance) {
 }  // namespace
 
 int runBurnIn(const Options& options) {
+  if (!options.out.empty()) checkReportFile(options.out);
   const auto opened = Workspace::forBurnIn(options);
   Workspace& workspace = *opened;
   const Environment& environment = workspace.connect();

@@ -207,19 +207,25 @@ std::optional<Tool> toolOf(const SuiteStage& stage) {
   return stage.reads;
 }
 
-Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const BurnIn& burnIn) {
+Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Site& site) {
   const Device& first = *trays.front();
   // A mixed group runs at its slower model's pace, and older models come first by name.
-  return {.gpuModel = *gpuModelsOf(trays).begin(),
+  const std::string modelName = *gpuModelsOf(trays).begin();
+  Network network = site.burnIn.network;
+  if (const GpuModel* model = site.catalog.findGpu(modelName)) {
+    if (network.portsPerTray == 0) network.portsPerTray = model->portsPerTray;
+    if (network.portGbps == 0) network.portGbps = model->portGbps;
+  }
+  return {.gpuModel = modelName,
           .gpusPerNode = fewestGpus(trays),
           .nodes = static_cast<int>(trays.size()),
           .racks = static_cast<int>(racksOf(trays)),
           .nvlinkAcrossNodes = stage.scope != Scope::Fabric,
           .nvlinkDomain = !first.rack.empty(),
           .slot = trays.size() == 1 ? first.slot : 0,
-          .ports = burnIn.network.ports,
-          .portsPerNode = burnIn.network.portsPerTray,
-          .portGbps = burnIn.network.portGbps,
+          .ports = network.ports,
+          .portsPerNode = network.portsPerTray,
+          .portGbps = network.portGbps,
           .collective = stage.collective,
           .workload = stage.workload,
           .precision = stage.precision,

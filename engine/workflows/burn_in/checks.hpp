@@ -19,7 +19,7 @@ Job jobFor(const SuiteStage& stage, const Trays& trays, const BurnIn& burnIn);
 /// Left out if only the exit code counts.
 std::optional<Tool> toolOf(const SuiteStage& stage);
 
-Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const BurnIn& burnIn);
+Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Site& site);
 
 /// "18 gb200 trays in 1 rack"
 std::string shapeOf(const Trays& trays);

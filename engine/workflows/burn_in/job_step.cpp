@@ -168,7 +168,7 @@ Judgement JobStep::readOutput(const std::vector<NodeRun>& runs,
   const auto judge =
       !tool ? nullptr
             : makeJudge(*tool, site.catalog,
-                        expectationFor(*stage_->stage, traysNamed(job_.nodes, site), site.burnIn));
+                        expectationFor(*stage_->stage, traysNamed(job_.nodes, site), site));
   // An MPI job has one log, which is no more its first node's than any other's.
   const bool shared = job_.style == Job::Style::Mpi;
   std::vector<Finding> unread;

@@ -32,6 +32,7 @@ std::string digestOf(const SuiteStage& stage, const Site& site) {
   add(stage.precision);
   const auto workload = site.catalog.workloads.find(stage.workload);
   add(workload == site.catalog.workloads.end() ? "" : workload->second.digest);
+  if (toolOf(stage) == Tool::Xid) add(site.catalog.xids.digest);
   std::ranges::for_each(job.command, add);
   for (const auto& [name, value] : job.environment) add(name + "=" + value);
   add(job.container.image);
