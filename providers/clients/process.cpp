@@ -33,6 +33,9 @@ namespace asio = boost::asio;
 namespace bp = boost::process::v2;
 using boost::system::error_code;
 
+/// What outlasts this much SIGKILL is stuck in the kernel, as nvidia-smi is on a hung GPU.
+constexpr Duration kTimeToDie = std::chrono::seconds(5);
+
 std::filesystem::path findProgram(const std::string& name, const std::filesystem::path& directory) {
   if (name.find('/') != std::string::npos) return directory / name;
   const char* path = std::getenv("PATH");
@@ -179,7 +182,15 @@ Result run(const Command& command) {
   if (killed) ::kill(command.sharesTerminal ? child.id() : -child.id(), SIGKILL);
   // A program that has left its group is still ours to end.
   if (killed && !command.sharesTerminal) ::kill(child.id(), SIGKILL);
-  while (!ended) io.run_one();
+  const auto patience = std::chrono::steady_clock::now() + kTimeToDie;
+  while (!ended && std::chrono::steady_clock::now() < patience) io.run_one_until(patience);
+  if (!ended) {
+    child.detach();  // Or its destructor would wait.
+    return {.ending = overflowed() ? Result::Ending::TooMuchOutput : Result::Ending::TimedOut,
+            .code = SIGKILL,
+            .output = output.finish(),
+            .errors = errors.finish()};
+  }
   if (waitError) {
     throw Error("lost track of " + printable(command.arguments.front()) + ": " +
                 waitError.message());
