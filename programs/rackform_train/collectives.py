@@ -15,6 +15,8 @@ from .log import JobError
 from .meter import Meter
 from .sizes import Layout
 
+FIRST_EXCHANGE_WORDS = 1024
+
 
 def _open_store(assignment: Assignment) -> Any:
     place, timeout = assignment.options.place, timedelta(seconds=assignment.start_timeout)
@@ -145,3 +147,15 @@ class Groups:
         # Neighbours split a set of experts, and the ranks that hold the same experts are replicas.
         self.experts = own([range(first, first + width) for first in range(0, ranks, width)])
         self.replicas = own([range(first, ranks, width) for first in range(width)])
+
+    def connect(self, device: torch.device) -> None:
+        """NCCL makes its links at first use, and an all-to-all needs one between every two ranks.
+
+        Made here, a link that is not set up fails the start, and not a step as a fault would. Their
+        buffers also get their memory before PyTorch's cache has taken it.
+        """
+        for group in (self.world, self.experts, self.replicas):
+            group.sum(torch.zeros(1, device=device)).item()
+        if self.experts.size > 1:
+            rows = torch.zeros(self.experts.size, FIRST_EXCHANGE_WORDS, device=device)
+            self.experts.exchange(rows).sum().item()

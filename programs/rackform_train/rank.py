@@ -24,10 +24,20 @@ FEWEST_TIMED_STEPS = 20
 MOST_DISAGREEMENTS = 16  # That are logged.
 DEVICE_ERRORS = ("CUDA error", "CUDA driver error", "CUBLAS_STATUS", "CUDNN_STATUS")
 SETUP_ERRORS = ("no kernel image", "driver version", "NOT_SUPPORTED")
+# Healthy GPUs get this too, when one that they share NVLink with fails.
+PEER_ERROR = "peer GPU memory"
 
 
 def count_gpus() -> int:
     return int(torch.cuda.device_count()) if torch.cuda.is_available() else 0
+
+
+def describe_kernels(cuda: bool) -> str:
+    """Whatever decides how sums are rounded. cuBLAS and flash attention split theirs by SM."""
+    if not cuda:
+        return str(torch.backends.cpu.get_cpu_capability())
+    gpu = torch.cuda.get_device_properties(torch.cuda.current_device())
+    return f"CUDA {torch.version.cuda}, {gpu.multi_processor_count} SMs"
 
 
 class Rank:
@@ -47,9 +57,7 @@ class Rank:
         try:
             meet(assignment)
             self.groups = Groups(assignment, self.layout, self.meter)
-            # NCCL connects at a group's first collective.
-            for group in (self.groups.world, self.groups.experts, self.groups.replicas):
-                group.sum(torch.zeros(1, device=device)).item()
+            self.groups.connect(device)
         except (OSError, RuntimeError) as error:
             if kind_of(error) != "software":
                 raise
@@ -60,8 +68,6 @@ class Rank:
 
     def _announce(self, step: int) -> None:
         layout, cuda = self.layout, self._assignment.cuda
-        # Whatever decides how sums are rounded.
-        kernels = f"CUDA {torch.version.cuda}" if cuda else torch.backends.cpu.get_cpu_capability()
         shared = layout.distinct_layers < layout.shape.layers
         self._log.write(
             "start",
@@ -70,7 +76,7 @@ class Rank:
             device="cuda" if cuda else "cpu",
             gpu=torch.cuda.get_device_name() if cuda else "",
             precision="bf16" if cuda else "fp32",
-            software=f"torch {torch.__version__}, {platform.machine()}, {kernels}",
+            software=f"torch {torch.__version__}, {platform.machine()}, {describe_kernels(cuda)}",
             parameters=layout.parameters(),
             flopsPerToken=layout.shape.flops_per_token(),
             tokensPerStep=layout.shape.tokens_per_step,
@@ -141,6 +147,8 @@ def kind_of(error: Exception) -> str:
         words in text for words in ("out of memory", "can't allocate memory", "ALLOC_FAILED")
     ):
         return "memory"
+    if PEER_ERROR in text:
+        return "peer"
     if any(words in text for words in SETUP_ERRORS):
         return "setup"
     return "device" if any(words in text for words in DEVICE_ERRORS) else "software"

@@ -239,6 +239,23 @@ def test_sharded_gradients_and_updates_equal_a_plain_models(python, tmp_path):
         assert result["intact"] and result["noticed"]
 
 
+def test_a_gpu_is_blamed_only_for_an_error_of_its_own(python):
+    kinds = {
+        "CUDA error: uncorrectable ECC error encountered": "device",
+        "CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error": "peer",
+        "CUDA error: no kernel image is available for execution on the device": "setup",
+        "NCCL error: unhandled cuda error. Cuda failure 2 'out of memory'": "memory",
+    }
+    script = (
+        "import sys; from rackform_train.rank import kind_of;"
+        "print(*(kind_of(RuntimeError(text)) for text in sys.argv[1:]))"
+    )
+    said = subprocess.check_output(
+        [python, "-c", script, *kinds], env=os.environ | ENVIRONMENT, text=True, timeout=600
+    )
+    assert said.split() == list(kinds.values())
+
+
 def test_missing_pytorch_is_unmeasured(tmp_path):
     hiding = tmp_path / "hiding"
     hiding.mkdir()
