@@ -7,6 +7,7 @@ the other serves. A node prints only the runs in which it wrote, so its log is a
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import select
@@ -78,6 +79,17 @@ def active_ports(devices: Path, gbps: float | None) -> list[str]:
     return [name for name, rate in rates.items() if rate == wanted]
 
 
+def move_near(device: Path, allowed: set[int]) -> None:
+    """Puts the next run, and so its buffer, on the port's own socket. Older perftests do not."""
+    near: set[int] = set()
+    with contextlib.suppress(OSError, ValueError):
+        for span in (device / "device/local_cpulist").read_text().split(","):
+            ends = span.split("-")
+            near.update(range(int(ends[0]), int(ends[-1]) + 1))
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, near & allowed or allowed)
+
+
 def partner_of(device: str, writers: list[str], servers: list[str]) -> str:
     """The port of the same name is on the same rail."""
     return device if device in servers else servers[writers.index(device) % len(servers)]
@@ -147,16 +159,21 @@ def measure(options: argparse.Namespace, ours: list[str]) -> bool:
 
     def command(device: str) -> list[str]:
         flags = ["-F", "-q", "2", "--report_gbits", "-D", str(options.seconds), "-p", str(port + 1)]
+        if ":" in peer.address:
+            flags.append("--ipv6-addr")
         return [options.tool, "-d", device, *flags, *options.extra]
 
-    passed = True
+    passed, allowed = True, os.sched_getaffinity(0)
     for server_rank in (0, 1):
         if server_rank == rank:
             for device in theirs:
-                serve(command(partner_of(device, theirs, ours)), peer)
+                partner = partner_of(device, theirs, ours)
+                move_near(options.devices / partner, allowed)
+                serve(command(partner), peer)
             continue
         for device in ours:
             print(f"# rackform: device {device}", flush=True)
+            move_near(options.devices / device, allowed)
             output, failure = write([*command(device), peer.address], options.seconds, peer)
             print(output.rstrip("\n"), flush=True)
             if failure:

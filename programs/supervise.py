@@ -23,7 +23,7 @@ Record = Dict[str, Any]
 VERSION = 1
 GRACE_SECONDS = 3  # From SIGTERM to SIGKILL.
 KILL_SECONDS = 20  # A process that outlasts this much SIGKILL is stuck in a driver.
-RUNTIME_SECONDS = 20  # For the container runtime to remove a container.
+RUNTIME_SECONDS = 20  # For the container runtime to stop or remove a container.
 STOP_SECONDS = 2 * (GRACE_SECONDS + KILL_SECONDS + RUNTIME_SECONDS) + 5
 DAEMON_WAIT_SECONDS = 10
 PORTS_PER_JOB = 16
@@ -228,10 +228,15 @@ def container_name(job: Record) -> str:
 
 
 def in_container(job: Record, folder: str, command: list[str], env: dict[str, str]) -> list[str]:
+    import resource
+
     container = job["container"]
     podman = "podman" in os.path.basename(container["runtime"])
+    # Without root, some versions of Podman refuse to ask for more than the user's own limit.
+    locked = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] if podman and os.geteuid() else -1
     words = [container["runtime"], "run", "--rm", "--name", container_name(job)]
-    words += ["--network=host", "--ipc=host", "--ulimit=memlock=-1:-1", "--cap-add=IPC_LOCK"]
+    words += ["--network=host", "--ipc=host", f"--ulimit=memlock={locked}:{locked}"]
+    words += ["--cap-add=IPC_LOCK"]
     if podman:
         words += ["--device=nvidia.com/gpu=all", "--security-opt=label=disable"]
     else:
@@ -244,21 +249,25 @@ def in_container(job: Record, folder: str, command: list[str], env: dict[str, st
     return [*words, *container["arguments"], "--", container["image"], *command]
 
 
-def remove_container(job: Record) -> str:
+def ask_runtime(job: Record, *words: str) -> str:
     """Returns what went wrong, if anything."""
     import subprocess
 
-    name = container_name(job)
+    command = [job["container"]["runtime"], *words]
     try:
-        done = subprocess.run(
-            [job["container"]["runtime"], "rm", "--force", name],
-            capture_output=True,
-            timeout=RUNTIME_SECONDS,
-        )
+        done = subprocess.run(command, capture_output=True, timeout=RUNTIME_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"the container {name} may be left: {error}"
-    said = done.stderr.decode(errors="replace").strip()
-    if done.returncode == 0 or re.search("no such container|already in progress", said, re.I):
+        return str(error)
+    if done.returncode == 0:
+        return ""
+    return done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}"
+
+
+def remove_container(job: Record) -> str:
+    """Returns what went wrong, if anything."""
+    name = container_name(job)
+    said = ask_runtime(job, "rm", "--force", name)
+    if not said or re.search("no such container|already in progress", said, re.I):
         return ""
     return f"the container {name} may be left: {said}"
 
@@ -266,8 +275,9 @@ def remove_container(job: Record) -> str:
 def clean_up(job: Record, find: Callable[[], list[int]]) -> str:
     if not job["container"]["image"]:
         return end_all(find)
-    # Again once the runtime's client is gone, since it may have been about to make the container.
-    remove_container(job)
+    # SIGTERM first: dcgmi's load runs in the host's daemon, and goes on if dcgmi is killed.
+    ask_runtime(job, "stop", "-t", str(GRACE_SECONDS), container_name(job))
+    # The runtime's client goes before the container, since it may have been about to make it.
     end_all(find)
     return "; ".join(filter(None, [remove_container(job), end_all(find)]))
 
@@ -390,6 +400,16 @@ def delete(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def delete_work(folder: str) -> None:
+    """What a container wrote as root, such as a checkpoint, only a container can delete."""
+    delete(f"{folder}/work")
+    job = load(f"{folder}/job.json")
+    if job and job["container"]["image"] and os.path.lexists(f"{folder}/work"):
+        flags = ["--rm", "--pull=never", "--network=none", "--security-opt=label=disable"]
+        flags += [f"--volume={folder}:{MOUNT}", "--entrypoint=rm"]
+        ask_runtime(job, "run", *flags, "--", job["container"]["image"], "-rf", f"{MOUNT}/work")
+
+
 def is_alive(started: Record) -> bool:
     return bool(started) and identity_of(started["pid"]) == started["identity"]
 
@@ -472,7 +492,9 @@ def remove(folder: str, everything: bool) -> Record:
     for name in os.listdir(parent):
         if name.startswith(node + "+"):  # An upload that was cut short.
             delete(f"{parent}/{name}")
-    delete(folder if everything else f"{folder}/work")
+    delete_work(folder)
+    if everything:
+        delete(folder)
     with contextlib.suppress(OSError):  # Other nodes may share it.
         os.rmdir(parent)
     return status(folder)

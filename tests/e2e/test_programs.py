@@ -2,6 +2,8 @@
 
 import json
 import os
+import resource
+import runpy
 import secrets
 import signal
 import socket
@@ -17,11 +19,16 @@ PYTHON = os.environ.get("RACKFORM_NODE_PYTHON", sys.executable)  # To try an old
 
 # Logs each call. A command that ends in a number exits with it; another leaves a "container".
 RUNTIME = """
-import json, pathlib, sys, time
+import json, os, pathlib, sys, time
 home = pathlib.Path(__file__).parent
 with open(home / "calls", "a") as calls:
     print(json.dumps(sys.argv[1:]), file=calls)
-if sys.argv[1] == "rm":
+if sys.argv[1] == "stop":
+    pass
+elif "--entrypoint=rm" in sys.argv:
+    outside, inside = next(word[9:] for word in sys.argv if "--volume=" in word).split(":")
+    os.unlink(sys.argv[-1].replace(inside, outside))
+elif sys.argv[1] == "rm":
     if (home / "stuck").exists():
         sys.exit("Cannot connect to the daemon")
     if not (home / "container").exists():
@@ -37,19 +44,23 @@ else:
 
 # Like ib_write_bw, it is a server unless it is given a host. Its server is slow to listen.
 WRITE_BW = """
-import argparse, socket, sys, time
+import argparse, os, socket, sys, time
 parser = argparse.ArgumentParser()
 for flag in ("-d", "-q", "-D", "-p", "-x"):
     parser.add_argument(flag)
 for flag in ("-F", "--report_gbits"):
     parser.add_argument(flag, action="store_true", required=True)
+parser.add_argument("--ipv6-addr", action="store_true")
 parser.add_argument("host", nargs="?")
 given = parser.parse_args()
+if given.d == "bound":
+    given.d = f"processors {sorted(os.sched_getaffinity(0))}"
+family, here = (socket.AF_INET6, "::1") if given.ipv6_addr else (socket.AF_INET, "127.0.0.1")
 if given.d == "broken":
     sys.exit(" Unable to find the Infiniband/RoCE device")
 if given.host is None:
     time.sleep(0.2)
-    socket.create_server(("127.0.0.1", int(given.p))).accept()[0].sendall(given.d.encode())
+    socket.create_server((here, int(given.p)), family=family).accept()[0].sendall(given.d.encode())
 else:
     try:
         link = socket.create_connection((given.host, int(given.p)))
@@ -223,7 +234,7 @@ def test_a_container_gets_the_gpus_the_folder_and_the_environment(
     run = json.loads((tmp_path / "calls").read_text().splitlines()[0])
     assert run[:4] == ["run", "--rm", "--name", "rackform-job-0"]
     assert run[-6:] == ["--volume=/data:/data", "--", "example/image:1", "tool", "a b", "0"]
-    assert set(run) >= {gpus, "--network=host", "--ipc=host", "--ulimit=memlock=-1:-1"}
+    assert set(run) >= {gpus, "--network=host", "--ipc=host"}
     assert set(run) >= {f"--volume={job.folder}:/rackform", "--workdir=/rackform/work"}
     assert set(run) >= {f"--env=MARK={job.mark}", "--env=PET_NODE_RANK=0"}
 
@@ -254,15 +265,43 @@ def test_a_stop_removes_the_container_or_says_that_it_could_not(make_job, tmp_pa
     assert answer["state"] == "stopped"
     assert (tmp_path / "container").exists() == stuck
     assert ("rackform-job-0 may be left" in answer.get("detail", "")) == stuck
+    calls = [json.loads(line) for line in (tmp_path / "calls").read_text().splitlines()]
+    assert calls[1:] == [["stop", "-t", "3", "rackform-job-0"], ["rm", "--force", "rackform-job-0"]]
 
 
-def run_pair(tmp_path, make_job, first, second):
+@pytest.mark.parametrize("verb", ["tidy", "remove"])
+@pytest.mark.parametrize("undeletable", [False, True])
+def test_a_container_deletes_what_the_user_cannot(make_job, tmp_path, verb, undeletable):
+    job = make_job(["tool", "0"], container=container(tmp_path))
+    job.finish()
+    if undeletable:  # Python does not delete a tree through a link, even as root.
+        (job.folder / "work").symlink_to((job.folder / "work").rename(tmp_path / "moved"))
+    job.ask(verb)
+    assert not (job.folder / "work").exists()
+    assert job.folder.exists() == (verb == "tidy")
+    assert ("--entrypoint=rm" in (tmp_path / "calls").read_text()) == undeletable
+
+
+@pytest.mark.parametrize(
+    ("runtime", "user", "limit"), [("podman", 1000, 8192), ("podman", 0, -1), ("docker", 1000, -1)]
+)
+def test_podman_without_root_locks_no_more_than_its_user_may(monkeypatch, runtime, user, limit):
+    in_container = runpy.run_path(str(ROOT / "programs/supervise.py"))["in_container"]
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (64, 8192))
+    job = {"id": "job", "rank": 0, "container": {"runtime": runtime, "image": "i", "arguments": []}}
+    assert f"--ulimit=memlock={limit}:{limit}" in in_container(job, "/folder", ["tool"], {})
+
+
+def run_pair(tmp_path, make_job, first, second, **fields):
     """Gives each node's exit code and lines. The arguments are each node's own."""
     tool = install(tmp_path / "ib_write_bw", WRITE_BW)
     command = [PYTHON, str(ROOT / "programs/rdma_pair.py"), "--tool", tool, "--seconds", "7"]
-    jobs = [make_job([*command, *first], nodes=["n1", "n2"])]
+    jobs = [make_job([*command, *first], nodes=["n1", "n2"], **fields)]
     port = jobs[0].ask("start")["port"]
-    jobs.append(make_job([*command, *second], nodes=["n1", "n2"], rank=1, masterPort=port))
+    jobs.append(
+        make_job([*command, *second], nodes=["n1", "n2"], rank=1, masterPort=port, **fields)
+    )
     return [(job.finish()["code"], job.log().splitlines()) for job in reversed(jobs)][::-1]
 
 
@@ -300,6 +339,25 @@ def test_ports_can_be_chosen_by_rate(tmp_path, make_job):
     both = [*made_up_ports(tmp_path / "ports", {"a": (UP, 400), "b": (UP, 200)}), "--gbps", "200"]
     for _, lines in run_pair(tmp_path, make_job, both, both):
         assert lines == ["# rackform: device b", "b wrote to b for 7 s, GID None"]
+
+
+def test_a_run_is_bound_to_the_processors_near_its_port(tmp_path, make_job):
+    last = max(os.sched_getaffinity(0))
+    both = made_up_ports(tmp_path / "ports", {"bound": (UP, 400)})
+    (tmp_path / "ports/bound/device").mkdir()
+    (tmp_path / "ports/bound/device/local_cpulist").write_text(f"{last},9000-9071\n")
+    for _, lines in run_pair(tmp_path, make_job, both, both):
+        assert lines[1].startswith(f"processors [{last}] wrote to processors [{last}] ")
+
+
+def test_nodes_that_meet_over_ipv6_tell_the_tool(tmp_path, make_job):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("needs IPv6 on loopback")
+    both = ["--ports", "a"]
+    measured = (0, ["# rackform: device a", "a wrote to a for 7 s, GID None"])
+    assert run_pair(tmp_path, make_job, both, both, masterAddress="::1") == [measured] * 2
 
 
 def test_a_port_that_fails_is_named_and_the_rest_are_measured(tmp_path, make_job):
