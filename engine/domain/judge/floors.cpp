@@ -176,6 +176,16 @@ Floor collectiveFloor(const CollectiveRun& run, const GpuModel* model, const Cat
       .value_or(Floor{});
 }
 
+Floor highestCollectiveFloor(const CollectiveRun& run, const Catalog& catalog,
+                             const Expectation& expected) {
+  Floor highest;
+  for (const auto& [name, model] : catalog.gpus) {
+    const double floor = modelFloor(run, model, catalog, expected).value;
+    if (floor > highest.value) highest = {.value = floor, .basis = name};
+  }
+  return highest;
+}
+
 std::optional<Floor> copyFloor(const std::string& kind, const GpuModel* model,
                                const Catalog& catalog) {
   if (model != nullptr) return modelCopyFloor(kind, *model);

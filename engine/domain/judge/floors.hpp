@@ -28,6 +28,10 @@ struct CollectiveRun {
 Floor collectiveFloor(const CollectiveRun& run, const GpuModel* model, const Catalog& catalog,
                       const Expectation& expected);
 
+/// What a run must reach to pass whichever model it was on. `basis` is that model's name.
+Floor highestCollectiveFloor(const CollectiveRun& run, const Catalog& catalog,
+                             const Expectation& expected);
+
 /// In GB/s, for a kind of copy in GpuModel::copies. Empty if nothing is known to hold it to.
 std::optional<Floor> copyFloor(const std::string& kind, const GpuModel* model,
                                const Catalog& catalog);

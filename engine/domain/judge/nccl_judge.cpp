@@ -12,6 +12,7 @@ namespace rackform::judging {
 namespace {
 
 constexpr double kSmallestTellingBytes = 1e9;  // Below it latency, not the links, sets the figure.
+constexpr double kFastestTcpGBps = 50;         // A 400 Gb/s port, which TCP does not fill.
 constexpr std::size_t kMostNamedHosts = 64;
 
 std::string messageSize(double bytes) {
@@ -30,6 +31,11 @@ std::string_view hostBefore(std::string_view line, std::string_view mark) {
   return host;
 }
 
+bool mayStartRow(std::string_view line) {
+  if (hasAny(line, {"#", "NCCL"})) return false;
+  return numberOf(firstWord(has(line, ">:") ? after(line, ">:") : line)).has_value();
+}
+
 /// The nodes' logs are those of one job, so only the host in a line points at a node.
 class NcclJudge final : public ToolJudge {
  public:
@@ -40,13 +46,23 @@ class NcclJudge final : public ToolJudge {
   struct Failure {
     std::string text;
     std::string host;
+    bool ofLaterLaunch = false;  // Another run had begun, and had given no row.
   };
 
-  void readLine(std::string_view line, bool /*whole*/) override {
-    if (line.size() < 12) return;
-    if (has(line, " NCCL INFO ")) {
-      if (has(line, "Using network Socket") && socketHosts_.size() < kMostNamedHosts) {
-        socketHosts_.emplace(hostBefore(line, " NCCL INFO "));
+  void readLine(std::string_view line, bool whole) override {
+    const auto rows = run_.rows;
+    if (line.size() >= 12) readText(line);
+    // Without a footer, nothing else shows that a larger size was under way.
+    if (!whole && rows > 0 && run_.rows == rows && !run_.outOfBounds && mayStartRow(line)) {
+      run_.unreadableRow = true;
+    }
+  }
+
+  void readText(std::string_view line) {
+    if (has(line, "NCCL INFO ")) {
+      if (hasAny(line, {"Using network Socket", "via NET/Socket"}) &&
+          socketHosts_.size() < kMostNamedHosts) {
+        socketHosts_.emplace(hostBefore(line, "NCCL INFO "));
       }
     } else if (run_.rows > 0 && NcclTable::startsRun(line)) {
       endRun();
@@ -58,7 +74,8 @@ class NcclJudge final : public ToolJudge {
 
   void readFailure(std::string_view line) {
     if (has(line, ": Test ")) {
-      const Failure failure{excerpt(line), std::string(hostBefore(line, " Test "))};
+      const Failure failure{excerpt(line), std::string(hostBefore(line, " Test ")),
+                            runs_ > 0 && run_.rows == 0};
       if (hasAny(line, {"uncorrectable", "unspecified launch failure", "Test timeout"})) {
         if (!deviceFailure_) deviceFailure_ = failure;
       } else if (!testFailure_ && hasAny(line, {"CUDA failure", "NCCL failure"})) {
@@ -105,8 +122,11 @@ class NcclJudge final : public ToolJudge {
   }
 
   void conclude() override {
+    const bool stillborn =
+        runs_ > 0 && run_.rows == 0 && (run_.maxBytes > 0 || run_.promisesFooter);
     endRun();
     reportFailures();
+    if (stillborn) say(Grade::Unmeasured, "the last run in the log gave no row of results");
     for (const auto& run : finished_) judgeRun(run);
     if (runs_ > finished_.size()) {
       say(Grade::Unmeasured, fmt::format("only the first {} runs were judged", finished_.size()));
@@ -139,7 +159,8 @@ class NcclJudge final : public ToolJudge {
       const bool waited = has(deviceFailure_->text, "Test timeout");
       say(Grade::Hardware, "the run failed: " + deviceFailure_->text, {},
           waited ? "" : deviceFailure_->host);
-    } else if (testFailure_ && runs_ > 0 && !has(testFailure_->text, "out of memory")) {
+    } else if (testFailure_ && runs_ > 0 && !testFailure_->ofLaterLaunch &&
+               !has(testFailure_->text, "out of memory")) {
       say(Grade::Hardware, "the run failed midway: " + testFailure_->text);
     } else if (testFailure_) {
       say(Grade::Configuration, "the run could not start: " + testFailure_->text,
@@ -153,11 +174,17 @@ class NcclJudge final : public ToolJudge {
     }
   }
 
+  /// NCCL names a network even when all of the traffic stays on NVLink.
+  bool avoidedTcp(const NcclRun& run) const {
+    const bool oneHost = run.hostCount == 1 && run.rankLines == run.ranks;
+    const bool needsNoNetwork = expected().nodes == 1 || (expected().nodes == 0 && oneHost) ||
+                                (expected().racks == 1 && expected().nvlinkAcrossNodes);
+    return needsNoNetwork && (!slow_ || run.peak > kFastestTcpGBps);
+  }
+
   void reportSockets() {
-    // NCCL names a network even when all of the traffic stays on NVLink.
-    const bool nvlinkOnly =
-        expected().nodes == 1 || (expected().racks == 1 && expected().nvlinkAcrossNodes);
-    if (!socketHosts_.empty() && nvlinkOnly && runs_ > 0 && !slow_) {
+    const auto avoided = [this](const NcclRun& run) { return avoidedTcp(run); };
+    if (!socketHosts_.empty() && runs_ > 0 && std::ranges::all_of(finished_, avoided)) {
       return say(Grade::Pass, "NCCL found no RDMA network, which this run did not need");
     }
     for (const auto& host : socketHosts_) {
@@ -254,12 +281,12 @@ class NcclJudge final : public ToolJudge {
 
     if (!floor.doubt.empty()) tally().add(doubtRemark(floor));
     if (floor.value <= 0) return say(Grade::Unmeasured, "the catalog has no floor for this run");
-    if (row.busbw >= floor.value) return;
+    if (row.busbw >= floor.value) return holdUnnamedToEveryModel(run, shape);
     slow_ = true;
     const auto text = fmt::format("{} reached {:g} GB/s at {}, under the floor of {:g}",
                                   shape.collective.empty() ? "the run" : shape.collective,
                                   row.busbw, messageSize(row.bytes), floor.value);
-    if (!socketHosts_.empty() || mislaunched_) {
+    if ((!socketHosts_.empty() && !avoidedTcp(run)) || mislaunched_) {
       say(Grade::Pass, text);  // A setting explains it.
     } else if (row.bytes < kSmallestTellingBytes && !expected().minimum) {
       say(Grade::Unmeasured, text + ", but so small a size cannot fill the links",
@@ -267,6 +294,18 @@ class NcclJudge final : public ToolJudge {
     } else {
       say(Grade::Hardware, text);
     }
+  }
+
+  /// Excerpts and early drivers name no GPU. An A100's healthy figure is a GB300's fault.
+  void holdUnnamedToEveryModel(const NcclRun& run, const CollectiveRun& shape) {
+    const bool unnamed = run.gpu.empty() || run.gpu == "NVIDIA Graphics Device";
+    if (!unnamed || !expected().gpuModel.empty() || expected().minimum) return;
+    const auto highest = highestCollectiveFloor(shape, catalog(), expected());
+    if (run.largest->busbw >= highest.value) return;
+    say(Grade::Unmeasured,
+        fmt::format("the output names no GPU, and {:g} GB/s is under the floor of {:g} for {}",
+                    run.largest->busbw, highest.value, highest.basis),
+        "name the model with --gpu");
   }
 
   NcclTable table_;

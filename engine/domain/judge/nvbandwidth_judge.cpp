@@ -22,8 +22,16 @@ struct CopyMatrix {
   std::optional<double> lowest;
   std::string place;  // Of the lowest cell.
   bool unreadable = false;
+  std::size_t columns = 0;
+  std::string gap;  // The first cell off the diagonal that is N/A.
+
+  void skip(std::size_t row, std::size_t column) {
+    columns = std::max(columns, column + 1);
+    if (row != column && gap.empty()) gap = fmt::format("row {}, column {}", row, column);
+  }
 
   void add(std::size_t row, std::size_t column, std::optional<double> cell) {
+    columns = std::max(columns, column + 1);
     if (!cell || *cell < 0) {
       unreadable = true;
     } else if (!lowest || *cell < *lowest) {
@@ -53,6 +61,7 @@ class NvbandwidthJudge final : public ToolJudge {
       endUnfinishedTest();
       running_ = printable(before(line.substr(8), "."), 80);
     } else if (line.starts_with("Waived")) {
+      waived_ = true;
       tally().count("testsWaived");
       tally().notTested("the tests that nvbandwidth waived");
     } else if (hasAny(line, {"bandwidth (GB/s)", "(column) (ns)"})) {
@@ -78,7 +87,11 @@ class NvbandwidthJudge final : public ToolJudge {
   void readRow(const std::vector<std::string_view>& words) {
     if (words.empty() || !countOf(words.front()) || row_++ == 0) return;
     for (std::size_t at = 1; at < words.size(); ++at) {
-      if (words[at] != "N/A") matrix_->add(row_ - 2, at - 1, numberOf(words[at]));
+      if (words[at] == "N/A") {
+        matrix_->skip(row_ - 2, at - 1);
+      } else {
+        matrix_->add(row_ - 2, at - 1, numberOf(words[at]));
+      }
     }
   }
 
@@ -97,6 +110,7 @@ class NvbandwidthJudge final : public ToolJudge {
     const auto status = test["status"].view();
     if (!test["error"].view().empty()) takeError(test["error"].view());
     if (status == "Waived") {
+      waived_ = true;
       tally().count("testsWaived");
       return tally().notTested(name);
     }
@@ -109,7 +123,11 @@ class NvbandwidthJudge final : public ToolJudge {
     for (const JsonView cells : test["bandwidth_matrix"].items()) {
       std::size_t column = 0;
       for (const JsonView cell : cells.items()) {
-        if (cell.view() != "N/A") matrix.add(row, column, jsonNumber(cell));
+        if (cell.view() == "N/A") {
+          matrix.skip(row, column);
+        } else {
+          matrix.add(row, column, jsonNumber(cell));
+        }
         ++column;
       }
       ++row;
@@ -144,6 +162,12 @@ class NvbandwidthJudge final : public ToolJudge {
     const std::string unit = has(name, "latency") ? "ns" : "GB/s";
     details_.push_back({name + "_sum", *sum, unit});
     const auto kind = copyKindOf(name);
+    if (!kind.empty()) columns_ = std::max(columns_, matrix.columns);
+    copiedToPeers_ = copiedToPeers_ || kind == "peer";
+    if (kind == "peer" && !matrix.gap.empty()) {
+      report(Grade::Unmeasured, fmt::format("{} left out the pair in {}", name, matrix.gap),
+             kCheckPeers);
+    }
     if (!kind.empty() && matrix.lowest) {
       judgeCopy(name, kind, *matrix.lowest, "in " + matrix.place, true);
     } else if (!kind.empty()) {
@@ -207,8 +231,22 @@ class NvbandwidthJudge final : public ToolJudge {
     matrix_.reset();
   }
 
+  /// nvbandwidth succeeds on the GPUs that it sees, and waives what they cannot do.
+  void checkCoverage() {
+    const int gpus = devices_ > 0 ? devices_ : static_cast<int>(columns_);
+    if (answered_ && gpus > 0 && gpus < expected().gpusPerNode) {
+      report(Grade::Unmeasured,
+             fmt::format("only {} of {} GPUs were tested", gpus, expected().gpusPerNode));
+    } else if (gpus > 1 && waived_ && !copiedToPeers_) {
+      report(Grade::Unmeasured, "the copies between GPUs were waived", kCheckPeers);
+    }
+    columns_ = 0;
+    waived_ = copiedToPeers_ = false;
+  }
+
   void endNode() override {
     endUnfinishedTest();
+    checkCoverage();
     if (std::exchange(promisesNote_, false) && answered_) {
       report(Grade::Unmeasured, "the output stops before its closing note");
     }
@@ -232,13 +270,18 @@ class NvbandwidthJudge final : public ToolJudge {
     }
   }
 
+  static constexpr const char* kCheckPeers = "check nvidia-smi topo -p2p r, and the NVLinks";
+
   std::string gpu_;
   int devices_ = 0;
   std::string running_;
   std::optional<CopyMatrix> matrix_;
   std::size_t row_ = 0;
   std::vector<Metric>
-      details_;  // Each test's sum and lowest cell, kept until the main figures are in.
+      details_;              // Each test's sum and lowest cell, kept until the main figures are in.
+  std::size_t columns_ = 0;  // Of the widest matrix: one for each GPU.
+  bool waived_ = false;
+  bool copiedToPeers_ = false;
   bool promisesNote_ = false;
   bool answered_ = false;
   bool judged_ = false;

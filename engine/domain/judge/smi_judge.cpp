@@ -84,6 +84,15 @@ class NvidiaSmiJudge final : public ToolJudge {
       temperatures_.emplace_back(firstWord(gpu[SmiField::Temperature]));
     }
     const auto& uuid = gpu[SmiField::ClusterUuid];
+    // Nothing is declared for a file, but a GPU that is built for a rack belongs in its fabric.
+    if (node().empty() && !expected().nvlinkDomain && model != nullptr &&
+        !model->traySlots.empty() && gpu[SmiField::FabricState] == "Completed" && !uuid.empty()) {
+      if (uuid.find_first_not_of("0-") == std::string::npos) {
+        share(gpu.label, {{Grade::Configuration, "in no NVLink domain: the cluster UUID is zero"}});
+      } else if (trayDomains_.size() < kMostNamedGpus) {
+        trayDomains_.insert(fmt::format("cluster {}, clique {}", uuid, gpu[SmiField::Clique]));
+      }
+    }
     if (gpu[SmiField::FabricState] != "Completed" ||
         uuid.find_first_not_of("0-") == std::string::npos ||
         domains_.size() >= Tally::kMostEntries) {
@@ -162,6 +171,13 @@ class NvidiaSmiJudge final : public ToolJudge {
     reportShared();
     tally().fact("driver", listing.driver);
     tally().fact("temperatures", joined(std::exchange(temperatures_, {}), ","));
+    // Only a header shows that the GPUs are those of one tray.
+    if (const auto domains = std::exchange(trayDomains_, {});
+        domains.size() > 1 && listing.attached) {
+      report(Grade::Configuration,
+             fmt::format("the GPUs' NVLink domains differ: {}", fmt::join(domains, "; ")),
+             "check the NVLink partitions");
+    }
     const int count = listing.attached.value_or(listing.listed);
     if (listing.listed < count) {
       return report(Grade::Unmeasured, fmt::format("the header says {}, but the output stops at {}",
@@ -174,6 +190,7 @@ class NvidiaSmiJudge final : public ToolJudge {
     const int wanted = expected().gpusPerNode;
     Metric gpus{"gpus", 1.0 * count};
     if (wanted > 0) gpus.floor = wanted;
+    if (wanted == 0) tally().notTested("that no GPU is missing: their number is not declared");
     tally().lowest(std::move(gpus));
     const auto text = fmt::format("{} where {} are expected", counted(count, "GPU"), wanted);
     if (count < wanted) {
@@ -225,6 +242,7 @@ class NvidiaSmiJudge final : public ToolJudge {
   std::optional<SmiCsv> csv_;
   std::optional<NvlinkStatus> links_;
   std::set<std::string> linkedGpus_;
+  std::set<std::string> trayDomains_;
   bool listed_ = false;
   std::vector<Shared> shared_;
   std::vector<std::string> temperatures_;

@@ -158,6 +158,48 @@ TEST_CASE("a run that is not the one expected blames no hardware") {
   CHECK(nccl(ncclText({.busbw = 90, .maxBytes = 32 << 20})).grade == Grade::Unmeasured);
 }
 
+TEST_CASE("a host with no RDMA network is still judged on its NVLinks") {
+  const std::string socket = "n0:7:9 [0] NCCL INFO Using network Socket\n";
+  CHECK(nccl(socket + ncclText({.gpus = 4, .busbw = 685})).grade == Grade::Pass);
+  CHECK(nccl(socket + ncclText({.gpus = 4, .busbw = 340})).grade == Grade::Hardware);
+  CHECK(nccl(socket + ncclText({.busbw = 400}), {.nodes = 18, .racks = 1}).grade ==
+        Grade::Hardware);
+  CHECK(nccl(socket + ncclText({.gpus = 4, .busbw = 4})).grade == Grade::Configuration);
+  CHECK(nccl(socket + ncclText({.gpus = 4, .busbw = 20}), {.minimum = 15}).grade == Grade::Pass);
+  for (const std::string line :
+       {"NCCL INFO Using network Socket\n",
+        "n0:7:9 [0] NCCL INFO Channel 00/0 : 3[3] -> 4[0] [send] via NET/Socket/0\n"}) {
+    CHECK(nccl(line + ncclText({.busbw = 4})).grade == Grade::Configuration);
+  }
+}
+
+TEST_CASE("a run that names no GPU passes only if it would on every model") {
+  const auto unnamed = [](double busbw, const Expectation& expected = {}) {
+    return nccl(ncclText({.gpus = 4, .busbw = busbw, .gpu = "NVIDIA Graphics Device"}), expected);
+  };
+  CHECK(unnamed(663).grade == Grade::Pass);
+  CHECK(unnamed(330).grade == Grade::Unmeasured);
+  CHECK(unnamed(100).grade == Grade::Hardware);
+  CHECK(unnamed(330, {.gpuModel = "gb200"}).grade == Grade::Hardware);
+  CHECK(unnamed(330, {.gpuModel = "h100"}).grade == Grade::Pass);
+  CHECK(unnamed(330, {.minimum = 300}).grade == Grade::Pass);
+}
+
+TEST_CASE("an excerpt that ends within a row is cut off") {
+  const std::string row = "4294967296 1 float sum -1 9801.3 438.20 657.31 0 9809.9 437.82 656.73 0";
+  CHECK(nccl(row).grade == Grade::Pass);
+  CHECK(nccl(row + "\n858993").grade == Grade::Unmeasured);
+  CHECK(nccl(row + "\n[1,0]<stdout>: 8589934592 2147").grade == Grade::Unmeasured);
+}
+
+TEST_CASE("a good run does not hide a later one that gave no row") {
+  const auto whole = ncclText({.gpus = 8});
+  const auto both = whole + whole.substr(0, whole.find("#  size"));
+  CHECK(nccl(both).grade == Grade::Unmeasured);
+  CHECK(nccl(both + "n1: Test NCCL failure common.cu:9 'invalid usage'\n").grade ==
+        Grade::Configuration);
+}
+
 TEST_CASE("each run in a log is judged") {
   const auto both = nccl(ncclText({}) + ncclText({.busbw = 200, .program = "alltoall_perf"}));
   CHECK(both.reason().starts_with("all-to-all reached 200"));

@@ -130,6 +130,36 @@ TEST_CASE("nvbandwidth is judged by its lowest cell, whatever the sum") {
         Grade::Hardware);
 }
 
+TEST_CASE("nvbandwidth does not pass the GPUs and pairs that it left out") {
+  const auto reason = [](const std::string& text, const Expectation& expected = {}) {
+    const auto judgement = judged(Tool::Nvbandwidth, text, expected);
+    CHECK(judgement.grade == Grade::Unmeasured);
+    return judgement.reason();
+  };
+  CHECK(reason(nvbandwidthJson("N/A")).ends_with("left out the pair in row 1, column 0"));
+  const auto two = with(nvbandwidthJson(), R"(["0: NVIDIA)", R"(["1: NVIDIA GB200", "0: NVIDIA)");
+  CHECK(judged(Tool::Nvbandwidth, two, {.gpusPerNode = 2}).grade == Grade::Pass);
+  CHECK(reason(two, {.gpusPerNode = 4}) == "only 2 of 4 GPUs were tested");
+  CHECK(reason(with(two, R"(read_ce", "status": "Passed)", R"(read_ce", "status": "Waived)")) ==
+        "the copies between GPUs were waived");
+  CHECK(
+      reason("memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)\n 0 1\n 0 N/A N/A\n 1 768.00 N/A\n"
+             "SUM device_to_device_memcpy_read_ce 768.00\n")
+          .ends_with("row 0, column 1"));
+}
+
+TEST_CASE("a rack's GPUs in a file must share an NVLink domain, though none is declared") {
+  const auto whole = smiXml();
+  const auto good = judged(Tool::NvidiaSmi, whole);
+  CHECK(good.grade == Grade::Pass);
+  CHECK(mentions(good, "that no GPU is missing"));
+  CHECK(judged(Tool::NvidiaSmi, with(whole, "0000abcd", "00000000")).grade == Grade::Configuration);
+  auto apart = whole;
+  apart.replace(apart.find("<cliqueId>7"), 11, "<cliqueId>8");
+  CHECK(judged(Tool::NvidiaSmi, apart).grade == Grade::Configuration);
+  CHECK(judged(Tool::NvidiaSmi, whole + with(whole, "abcd", "dcba")).grade == Grade::Pass);
+}
+
 TEST_CASE("ib_write_bw is judged by its slowest port, and every port must be measured") {
   const Expectation expected{.nodes = 2, .portsPerNode = 2, .portGbps = 400};
   const auto both = ibWriteText("mlx5_0") + ibWriteText("mlx5_1", "371.50");
