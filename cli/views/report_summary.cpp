@@ -121,15 +121,10 @@ void findScaling(std::vector<StageSummary>& stages) {
   std::ranges::stable_sort(runs, {}, [](const Peers* peers) {
     return peers->median()->judgement.metric(training::kGpus)->value;
   });
-  const auto gpuOf = [](const Peers* peers) {
-    const auto& facts = peers->median()->judgement.facts;
-    return facts.contains("gpu") ? facts.at("gpu") : "";
-  };
   for (Peers* larger : runs) {
     for (const Peers* smaller : runs) {
       // A rack that lost a tray is no base for a whole one.
       if (smaller->median()->scope == larger->median()->scope) continue;
-      if (gpuOf(smaller) != gpuOf(larger)) continue;
       larger->scalingPercent = training::scalingEfficiencyPercent(smaller->median()->judgement,
                                                                   larger->median()->judgement);
       if (!larger->scalingPercent) continue;

@@ -134,15 +134,19 @@ std::optional<Metric> goodputMetric(double usefulSteps, double steadySeconds, do
 }
 
 std::optional<double> scalingEfficiencyPercent(const Judgement& smaller, const Judgement& larger) {
-  const auto workloadOf = [](const Judgement& run) {
-    const auto found = run.facts.find(kWorkloadFact);
+  const auto factOf = [](const Judgement& run, const char* name) {
+    const auto found = run.facts.find(name);
     return found == run.facts.end() ? std::string() : found->second;
   };
   const auto valueOf = [](const Judgement& run, const char* name) {
     const auto* metric = run.metric(name);
     return metric == nullptr ? 0.0 : metric->value;
   };
-  if (workloadOf(smaller).empty() || workloadOf(smaller) != workloadOf(larger)) return std::nullopt;
+  const auto workload = factOf(smaller, kWorkloadFact);
+  if (workload.empty() || workload != factOf(larger, kWorkloadFact) ||
+      factOf(smaller, "gpu") != factOf(larger, "gpu")) {
+    return std::nullopt;
+  }
   const double fewer = valueOf(smaller, kGpus);
   if (fewer <= 0 || valueOf(larger, kGpus) <= fewer) return std::nullopt;
   const double percent =

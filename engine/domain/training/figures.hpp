@@ -97,7 +97,7 @@ std::optional<Metric> mfuMetric(double tflops, Attention attention, const GpuMod
 std::optional<Metric> goodputMetric(double usefulSteps, double steadySeconds, double wallSeconds);
 
 /// The tokens/s/GPU of `larger` as a percentage of `smaller`'s. Empty unless both have that figure,
-/// name the same workload, and `larger` ran on more GPUs.
+/// name the same workload and GPU, and `larger` ran on more GPUs.
 std::optional<double> scalingEfficiencyPercent(const Judgement& smaller, const Judgement& larger);
 
 }  // namespace rackform::training

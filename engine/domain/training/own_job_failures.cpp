@@ -67,6 +67,11 @@ void Failures::add(const Record& record, const std::string& node, const Exit& ex
   const bool aborted = exit.signal == kAbortSignal;
   if (exit.signal != 0 && !aborted) {
     show(Sign::Killed, fmt::format("was killed by signal {}", exit.signal));
+  } else if (exit.code != 0 && exit.state == "starting") {
+    // A library that cannot load or start its threads exits before Python can say why.
+    add(record, node,
+        Trouble{"setup", fmt::format("rank {} exited with code {} while it was starting",
+                                     record.rank, exit.code)});
   } else if (exit.code != 0) {
     show(Sign::Crashed, fmt::format("crashed with exit code {}", exit.code));
   } else if (exit.state == "stopped") {

@@ -135,6 +135,11 @@ class RunAssessment {
     return static_cast<double>(run_.batch) * sequence_ / *run_.steps.steady() / on_.gpus;
   }
 
+  /// Healthy hardware does less for each GPU as a job is spread over many more of them.
+  bool outgrowsPublished() const {
+    return !expected_.minimum && published_ && on_.gpus > 2.0 * published_->result->gpus;
+  }
+
   /// A run that is not the expected one is held to no floor.
   void addThroughput(double tokens, bool gated) {
     Metric metric{kTokensPerSecondPerGpu, tokens, "tokens/s/GPU", expected_.minimum};
@@ -154,6 +159,13 @@ class RunAssessment {
       judgement_.add(
           {Grade::Unmeasured, "no floor applies: " + whyNoFloor() +
                                   "; or set your own with --minimum (a stage's minimum)"});
+    } else if (gated && tokens < *metric.floor && outgrowsPublished()) {
+      judgement_.add(
+          {.grade = Grade::Unmeasured,
+           .text = fmt::format("{:.0f} tokens/s/GPU is under the floor of {:.0f}, but "
+                               "that is from a run on {} GPUs, and this one had {}",
+                               tokens, *metric.floor, published_->result->gpus, on_.gpus),
+           .action = "set your own floor with --minimum (a stage's minimum)"});
     } else if (gated && tokens < *metric.floor) {
       judgement_.add(
           {.grade = Grade::Hardware,

@@ -104,6 +104,9 @@ TEST_CASE("scaling efficiency compares only runs of one workload") {
   CHECK_FALSE(efficiency(run("", 4, 100), run("", 8, 90)));
   CHECK_FALSE(efficiency(run("a", 8, 100), run("a", 8, 90)));
   CHECK_FALSE(efficiency(run("a", 4, 0), run("a", 8, 90)));
+  auto newer = run("a", 8, 190);
+  newer.facts["gpu"] = "gb300";
+  CHECK_FALSE(efficiency(run("a", 4, 100), newer));
 }
 
 }  // namespace

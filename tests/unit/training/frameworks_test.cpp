@@ -71,6 +71,16 @@ TEST_CASE("the floor parts slow runs from good ones, and the site's replaces it"
   CHECK(judged(Tool::Megatron, megatronLog(9, 9), expected).grade == Grade::Hardware);
 }
 
+TEST_CASE("a shortfall on far more GPUs than are published blames no hardware") {
+  auto expected = oneRack();
+  expected.nodes = 36;
+  CHECK(judged(Tool::Megatron, megatronLog(9, 9), expected).grade == Grade::Hardware);
+  expected.nodes = 37;
+  CHECK(judged(Tool::Megatron, megatronLog(9, 9), expected).grade == Grade::Unmeasured);
+  expected.minimum = 20000;
+  CHECK(judged(Tool::Megatron, megatronLog(9, 9), expected).grade == Grade::Hardware);
+}
+
 TEST_CASE("another size is named as only the nearest, and its step time is not compared") {
   auto expected = oneRack();
   expected.nodes = 16;

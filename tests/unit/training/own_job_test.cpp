@@ -303,6 +303,13 @@ TEST_CASE("own job: the first cause of a failure") {
   CHECK(blamed(judge(run.end("failed"))) == expected);
 }
 
+TEST_CASE("own job: a rank that exits while it starts blames no hardware") {
+  Run run;
+  run.launch();
+  run.exit(3, "starting", R"("code":127)");
+  CHECK(judge(run.end("failed")).grade == Grade::Configuration);
+}
+
 TEST_CASE("own job: what every node suffers names none") {
   Run run;
   run.train(0, 15);
