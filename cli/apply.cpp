@@ -88,7 +88,7 @@ int runApply(const Options& options) {
   if (asks) confirm("Apply this to " + workspace.title());
   if (!plan.steps.empty() && !options.json) printProgress("\n");
 
-  burn_in::expireEvidenceFor(plan, workspace.store());
+  burn_in::expireEvidenceFor(plan, workspace.site(), workspace.store());
   const RunResult result = runWithProgress(plan, environment, options.json);
   printOutcome(plan, result, workspace);
   return exitCodeOf(result, options);

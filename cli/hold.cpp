@@ -7,6 +7,7 @@
 #include "cli/views/trouble.hpp"
 #include "cli/workspace.hpp"
 #include "engine/base/text.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform::cli {
 
@@ -20,7 +21,12 @@ int runHold(const Options& options) {
   std::vector<std::string> devices;
   for (const Device* device : workspace.selected()) devices.push_back(device->name);
   Store& store = workspace.store();
-  store.hold(devices, {printable(options.reason, 300), operatorName(), workspace.now()});
+  // A hold for a leak keeps load off the whole rack, so another does not replace it.
+  auto added = devices;
+  std::erase_if(added, [holds = store.holds()](const std::string& device) {
+    return holds.contains(device) && holds.at(device).by == burn_in::kOwner;
+  });
+  store.hold(added, {printable(options.reason, 300), operatorName(), workspace.now()});
 
   std::map<std::string, std::vector<std::string>> underWay;
   json::array open;

@@ -18,29 +18,37 @@ std::string roundedFigure(double value) {
   return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
-/// The median of a stage's widest tests, by GPU model where they differ.
-std::string stageFigure(const Acceptance& acceptance, const std::string& stage) {
-  std::vector<const Trial*> trials;
+/// The median of each shape in which a stage passed as a whole. Narrowing's small groups are left
+/// out.
+std::vector<std::string> stageFigures(const Acceptance& acceptance, const std::string& stage) {
+  constexpr std::size_t kMostShapes = 4;
+  std::map<std::string, const Trial*> widest;  // By tray.
   for (const auto& trial : acceptance.trials) {
-    if (trial.stage == stage && trial.judgement.metric(trial.judgement.headline) != nullptr &&
-        trial.judgement.grade < Grade::Configuration && !trial.peerFigure) {
-      trials.push_back(&trial);
+    const Judgement& judgement = trial.judgement;
+    if (trial.stage != stage || judgement.metric(judgement.headline) == nullptr ||
+        judgement.grade >= Grade::Configuration || trial.peerFigure) {
+      continue;
+    }
+    for (const auto& tray : trial.nodes) {
+      const Trial*& best = widest[tray];
+      if (best == nullptr || trial.nodes.size() > best->nodes.size()) best = &trial;
     }
   }
-  if (trials.empty()) return {};
-  const auto size = [](const Trial* trial) { return trial->nodes.size(); };
-  const auto shape = (*std::ranges::max_element(trials, {}, size))->shape;
-  std::vector<const Metric*> figures;
-  for (const Trial* trial : trials) {
-    if (trial->shape == shape)
-      figures.push_back(trial->judgement.metric(trial->judgement.headline));
+  std::map<std::string, std::vector<const Metric*>> byShape;
+  for (const auto& [tray, trial] : widest) {
+    byShape[trial->shape].push_back(trial->judgement.metric(trial->judgement.headline));
   }
-  std::ranges::sort(figures, {}, &Metric::value);
-  const Metric& median = *figures[figures.size() / 2];
-  std::string text = fmt::format("{} {} on {}", roundedFigure(median.value), median.unit, shape);
-  if (median.floor) text += "; floor " + roundedFigure(*median.floor);
-  if (median.published) text += ", published " + roundedFigure(*median.published);
-  return text;
+  std::vector<std::string> lines;
+  for (auto& [shape, figures] : byShape) {
+    std::ranges::sort(figures, {}, &Metric::value);
+    const Metric& median = *figures[figures.size() / 2];
+    auto& line = lines.emplace_back(
+        fmt::format("{} {} on {}", roundedFigure(median.value), median.unit, shape));
+    if (median.floor) line += "; floor " + roundedFigure(*median.floor);
+    if (median.published) line += ", published " + roundedFigure(*median.published);
+  }
+  lines.resize(std::clamp<std::size_t>(lines.size(), 1, kMostShapes));
+  return lines;
 }
 
 std::string stageLines(const Acceptance& acceptance) {
@@ -56,8 +64,11 @@ std::string stageLines(const Acceptance& acceptance) {
     for (const auto& [grade, count] : counts[stage.name]) {
       parts.push_back(fmt::format("{} {}", count, nameOf(grade)));
     }
-    rows.push_back({stage.name, parts.empty() ? "not run" : joined(parts, ", "),
-                    stageFigure(acceptance, stage.name)});
+    const auto first = rows.size();
+    for (auto& figure : stageFigures(acceptance, stage.name))
+      rows.push_back({"", "", std::move(figure)});
+    rows[first][0] = stage.name;
+    rows[first][1] = parts.empty() ? "not run" : joined(parts, ", ");
   }
   return table(rows, "  ");
 }
@@ -95,18 +106,20 @@ std::string localVerdict(const burn_in::TrayAcceptance& machine) {
 }  // namespace
 
 std::string rackLines(const Acceptance& acceptance) {
-  std::map<std::string, std::vector<std::string>> racksByVerdict;
+  std::vector<std::pair<std::string, std::vector<std::string>>> verdicts;
   for (const auto& rack : acceptance.racks) {
-    racksByVerdict[fmt::format(
-                       "{}, with {} (it needs {})", rack.accepted() ? "accepted" : "not accepted",
-                       counted(static_cast<std::size_t>(rack.good), "good tray"), rack.minimum)]
-        .push_back(rack.name);
+    const auto verdict =
+        fmt::format("{}, with {} (it needs {})", rack.accepted() ? "accepted" : "not accepted",
+                    counted(static_cast<std::size_t>(rack.good), "good tray"), rack.minimum);
+    auto same =
+        std::ranges::find_if(verdicts, [&](const auto& one) { return one.first == verdict; });
+    if (same == verdicts.end()) same = verdicts.insert(same, {verdict, {}});
+    same->second.push_back(rack.name);
   }
   std::string text = fmt::format("\nBurn-in, {} suite{}\n", printable(acceptance.suite),
                                  acceptance.simulated ? ", simulated" : "");
-  for (const auto& [verdict, racks] : racksByVerdict) {
+  for (const auto& [verdict, racks] : verdicts)
     text += fmt::format("  {}: {}\n", folded(racks), verdict);
-  }
   return text;
 }
 
@@ -117,11 +130,15 @@ std::string burnInText(const Acceptance& acceptance, std::vector<Trouble> troubl
     std::erase_if(troubles, [](const Trouble& trouble) {
       return trouble.remedy == Remedy::BurnIn || trouble.remedy == Remedy::Lift;
     });
-    for (const auto& trouble : troubles) text += "\n" + printable(trouble.reason) + "\n";
+    // Its evidence may be an earlier run's.
+    if (!troubles.empty())
+      return "\nThis machine was not tested to the end: " + printable(troubles.front().reason) +
+             "\n";
     return text + localVerdict(acceptance.racks.front().trays.front());
   }
   addOtherTrays(troubles, acceptance);
-  if (!troubles.empty()) text += "\nNot accepted\n" + troubleText(options, troubles);
+  if (!troubles.empty())
+    text += "\nNot accepted, or not tested to the end\n" + troubleText(options, troubles);
   return text + rackLines(acceptance);
 }
 

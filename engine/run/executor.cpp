@@ -94,6 +94,14 @@ void takeOverOpenWrites(const Plan& plan, const Environment& environment,
   }
 }
 
+/// A write that a hold has put off may still be made by this plan, after the release.
+bool wasPutOff(const Plan& plan, const RunResult& result, Store& store) {
+  const auto isHeld = [](const Verdict& verdict) { return verdict.outcome == Outcome::Held; };
+  return std::ranges::any_of(result.troubles, isHeld,
+                             [](const auto& trouble) { return trouble.second; }) &&
+         std::ranges::any_of(store.recordsOf(plan.id), isHeld, &StepRecord::verdict);
+}
+
 }  // namespace
 
 void requireRunnable(const Plan& plan, Store& store) {
@@ -118,10 +126,7 @@ RunResult execute(const Plan& plan, const Environment& environment, const EventS
   loop.run();
   RunResult result{.troubles = loop.troubles(), .elapsed = environment.clock.now() - started};
   result.interrupted = environment.interrupts > 0 && !result.troubles.empty();
-  // What a hold has put off may still be done by this plan, after the release.
-  const bool putOff = std::ranges::any_of(result.troubles, [&](const auto& trouble) {
-    return trouble.second.outcome == Outcome::Held && !plan.obstacles.contains(trouble.first);
-  });
+  const bool putOff = wasPutOff(plan, result, environment.store);
   if (!result.interrupted && !putOff && !loop.lostLease() && tenure.refused().empty()) {
     environment.store.finishRun(plan.id, environment.clock.now());
   }

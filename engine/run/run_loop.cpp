@@ -134,11 +134,13 @@ void RunLoop::begin(Index index) {
     if (replay(index, *earlier)) return;
     earlier = nullptr;
   }
-  for (const auto& target : step.targets) {
-    if (const auto refusal = refused_.find(target); refusal != refused_.end()) {
-      schedule_.finish(index, refusal->second);
-      return;
-    }
+  // A workflow's step that only decides leaves a refused device out, and goes on with the others.
+  const auto isRefused = [&](const std::string& target) { return refused_.contains(target); };
+  const auto refused = std::ranges::find_if(step.targets, isRefused);
+  if (refused != step.targets.end() &&
+      (step.writes || step.owner == kEngine || std::ranges::all_of(step.targets, isRefused))) {
+    schedule_.finish(index, refused_.at(*refused));
+    return;
   }
   if (step.carriedFrom && earlier == nullptr) {
     schedule_.finish(index, {});  // Another run has seen it through since the plan was made.
@@ -156,7 +158,7 @@ void RunLoop::begin(Index index) {
   active.begunAt = environment_.clock.now();
   Attempt fresh{.firstLook = active.begunAt, .inputs = std::move(*inputs)};
   for (const auto& target : step.targets) {
-    if (schedule_.troubles().contains(target)) fresh.troubled.insert(target);
+    if (schedule_.troubles().contains(target) || isRefused(target)) fresh.troubled.insert(target);
   }
   active.driver = std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(fresh),
                                                earlier, touched && !step.visit.empty());

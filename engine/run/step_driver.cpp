@@ -61,7 +61,7 @@ StepDriver::StepDriver(const Environment& environment, std::string run, const St
 StepDriver::Turn StepDriver::advance() {
   turn_ = {};
   if (environment_.interrupts > 0 && step_.cancellable && committed()) {
-    cancel();
+    cancel(interruptedVerdict());
     return std::move(turn_);
   }
   // Thousands of calls may be queued when the operator asks to stop.
@@ -80,7 +80,8 @@ StepDriver::Turn StepDriver::advance() {
   } catch (const Unreachable& error) {
     outage(error);
   } catch (const std::exception& error) {
-    end(Report::failed(error.what()).verdict);
+    const Verdict failure = Report::failed(error.what()).verdict;
+    step_.cancellable&& committed() ? cancel(failure) : end(failure);
   }
   turn_.running = polling_;
   return std::move(turn_);
@@ -201,8 +202,7 @@ void StepDriver::tryAgain(const std::string& why) {
   wait(backOff(attempt_.writes), why);
 }
 
-void StepDriver::cancel() {
-  Verdict verdict = interruptedVerdict();
+void StepDriver::cancel(Verdict verdict) {
   leftOpen_ = environment_.hungUp != nullptr && *environment_.hungUp;
   try {
     if (!leftOpen_) owner_.cancel(step_);
@@ -264,6 +264,7 @@ void StepDriver::end(Verdict verdict) {
 std::set<std::string> StepDriver::scopes() const {
   std::set<std::string> scopes;
   for (const auto& target : step_.targets) {
+    if (!step_.writes && step_.owner != kEngine && attempt_.troubled.contains(target)) continue;
     scopes.insert(environment_.site.inventory.at(target).scope());
   }
   return scopes;

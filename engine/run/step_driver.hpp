@@ -40,7 +40,7 @@ class StepDriver {
   void start(const Report& ready);
   void follow(Report report);
   bool safeToCut();
-  void cancel();
+  void cancel(Verdict verdict);
   void outage(const Unreachable& error);
   void tryAgain(const std::string& why);
   void wait(Duration delay, const std::string& why);

@@ -98,14 +98,15 @@ void addBurnIn(Reading& reading, const Environment& environment, bool again) {
   const Site& site = environment.site;
   Plan& plan = reading.plan;
   const auto before = plan.steps.size();
-  burn_in::reviewEvidence(plan, reading.sightings, environment);
+  const auto busy = burn_in::reviewEvidence(plan, reading.sightings, environment);
   burn_in::carryJobs(plan, reading.openJobs, reading.leases, site);
   if (site.burnIn.declared) {
     std::vector<std::string> names;
     for (const auto& entry : plan.declarations) names.push_back(entry.first);
     const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
     const burn_in::Knowledge knowledge{environment.store.evidenceOf(names),
-                                       environment.store.quarantines(), environment.simulated};
+                                       environment.store.quarantines(), environment.simulated, busy,
+                                       burn_in::findLeaks(plan, environment)};
     burn_in::addStages(plan,
                        burn_in::findCandidates(plan, reading.sightings, stages, knowledge, site,
                                                environment.providers, again),

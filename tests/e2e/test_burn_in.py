@@ -182,6 +182,24 @@ def test_a_saved_plan_holds_its_burn_in(racks):
     assert others_than("accepted", racks) == {}
 
 
+def test_a_saved_plan_that_flashed_keeps_its_passes_when_it_resumes(racks):
+    racks.past_factory().firmware(GB200_BUNDLES)
+    racks.sim("plan", "--out", "saved.plan")
+    before = len(racks.events("job-start", device="r1-c01"))
+    process = racks.start("apply", "saved.plan", "--yes")
+    wait_for(lambda: len(racks.events("job-start", device="r1-c01")) > before + 2, "three jobs")
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    racks.run("apply", "saved.plan", "--yes")
+    assert others_than("accepted", racks) == {}
+
+
+def test_11_a_leaking_tray_keeps_burn_in_off_its_rack(racks):
+    racks.past_factory()
+    racks.apply(faults=["leak:r1-c03"], code=2)
+    assert {one["device"][:2] for one in racks.events("job-start")} == {"r2"}
+
+
 def test_an_offline_plan_counts_the_burn_in(racks):
     def estimate():
         plan = json.loads(racks.run("plan", "site", "--offline", "--json").stdout)

@@ -69,6 +69,7 @@ void Round::addRepeats() {
 /// A site's never do, and its nodes have been compared in the stages before.
 bool Round::lacksComparison(const Record& record) const {
   if (inquiry_.question.scope == Scope::Site || !record.trusted()) return false;
+  if (!inquiry_.question.seeksPeers) return false;
   if (taken_.size() < (kEnoughPeers + 1) * layout_.narrow()) return false;
   return std::ranges::all_of(record.passes, [&](std::size_t position) {
     const Test& test = inquiry_.tests[position];

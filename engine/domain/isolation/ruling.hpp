@@ -53,6 +53,7 @@ struct Question {
   /// By shape, the figures of this stage's passed tests elsewhere, such as in other racks.
   std::map<std::string, std::vector<double>> otherFigures;
   double peerTolerance = 0.05;  // A figure this far under its peers' fails.
+  bool seeksPeers = true;       // A group that passes with too few peers is also tested in pairs.
 };
 
 struct Ruling {

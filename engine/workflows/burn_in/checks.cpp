@@ -235,8 +235,8 @@ Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Si
 std::string shapeOf(const Trays& trays) {
   const auto models = gpuModelsOf(trays);
   const auto kind = joined({models.begin(), models.end()}, "/");
-  return fmt::format("{} in {}", counted(trays.size(), kind.empty() ? "tray" : kind + " tray"),
-                     counted(racksOf(trays), "rack"));
+  const auto count = counted(trays.size(), kind.empty() ? "tray" : kind + " tray");
+  return trays.size() == 1 ? count : count + " in " + counted(racksOf(trays), "rack");
 }
 
 bool loads(const SuiteStage& stage) {

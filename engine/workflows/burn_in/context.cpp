@@ -42,6 +42,8 @@ std::map<std::string, Verdict> Context::withdrawn(const std::vector<std::string>
       verdicts[name] = heldVerdict(hold->second);
     } else if (auto danger = dangerIn(tray->scope(), holds)) {
       verdicts[name] = std::move(*danger);
+    } else if (const std::scoped_lock lock(mutex_); withdrawn_.contains(name)) {
+      verdicts[name] = withdrawn_.at(name);
     }
   }
   return verdicts;
@@ -66,6 +68,21 @@ std::optional<Verdict> Context::dangerIn(const std::string& scope,
                              "check its cooling and power",
                              joined(foldNames({hot.begin(), hot.end()}), ","), scope),
                  Remedy::Apply};
+}
+
+void Context::withdraw(const std::string& tray, Verdict verdict) {
+  const std::scoped_lock lock(mutex_);
+  withdrawn_[tray] = std::move(verdict);
+}
+
+void Context::noteLeak(const std::string& tray, const std::string& text,
+                       std::vector<std::string> trials) {
+  store().hold({tray}, {text + "; " + kLeakAction, kOwner, now()});
+  Quarantine quarantine{text, kLeakAction, kOwner, now()};
+  quarantine.serial = valueOf(withPrefix(store().notes(tray), Notes::kIdentity), "serial");
+  quarantine.simulated = environment_.simulated;
+  quarantine.trials = std::move(trials);
+  store().updateEvidence({.quarantines = {{tray, std::move(quarantine)}}});
 }
 
 void Context::noteBreach(const Device& tray) {

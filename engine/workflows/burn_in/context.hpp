@@ -12,6 +12,8 @@
 
 namespace rackform::burn_in {
 
+inline constexpr const char* kLeakAction = "power it off, and inspect it for coolant";
+
 /// What the steps of one command share. It may be used from any thread.
 class Context {
  public:
@@ -27,8 +29,14 @@ class Context {
   const DigestedStage* stage(const std::string& digest) const;
 
   /// Those of the trays that must not be loaded now, and why: they are held or quarantined, or
-  /// their rack is in danger.
+  /// their rack is in danger. A verdict that is ok() is of a partner that merely sits out.
   std::map<std::string, Verdict> withdrawn(const std::vector<std::string>& trays);
+
+  /// For the rest of this command.
+  void withdraw(const std::string& tray, Verdict verdict);
+
+  /// Holds and quarantines it, which keeps all load off its rack.
+  void noteLeak(const std::string& tray, const std::string& text, std::vector<std::string> trials);
 
   /// Records that a tray passed a limit under load. Too many in one rack withdraw it all.
   void noteBreach(const Device& tray);
@@ -41,6 +49,7 @@ class Context {
   std::vector<Resource> resources_;
   std::map<std::string, DigestedStage> stages_;
   std::mutex mutex_;
+  std::map<std::string, Verdict> withdrawn_;
   std::map<std::string, std::set<std::string>> breaches_;  // By rack.
 };
 

@@ -6,6 +6,8 @@
 #include "engine/run/workers.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/basis.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/burn_in/watch.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -39,13 +41,19 @@ bool isOff(const std::map<std::string, const Facts*>& facts, const std::string& 
   return found != facts.end() && found->second->power == Power::Off;
 }
 
-/// Empty if nothing has changed. Throws Error if the tray cannot be read.
-std::string changeSince(const Evidence& evidence, const Device& tray, bool withHost,
-                        const std::vector<Resource>& resources, const Environment& environment) {
+struct Review {
+  std::string change;  // Empty if there is none.
+  bool busy = false;
+};
+
+/// Throws Error if the tray cannot be read.
+Review review(const Evidence& evidence, const Device& tray, bool withHost,
+              const std::vector<Resource>& resources, const Environment& environment) {
   Values basis = readMachineBasis(tray, resources, environment);
   auto* reader = withHost ? environment.providers.capability<HostReader>(tray.name) : nullptr;
-  if (reader != nullptr) basis.merge(reader->readHost(tray.name).traits);
-  return whatChanged(evidence.basis, basis, reader != nullptr);
+  auto host = reader == nullptr ? HostReader::Host{} : reader->readHost(tray.name);
+  basis.merge(host.traits);
+  return {whatChanged(evidence.basis, basis, reader != nullptr), !host.gpuProcesses.empty()};
 }
 
 class CandidateFinder {
@@ -67,6 +75,9 @@ class CandidateFinder {
     const auto quarantine = knowledge_.quarantines.find(tray.name);
     if (quarantine != knowledge_.quarantines.end() && !replaced(tray, quarantine->second)) {
       return "it is quarantined: " + describe(quarantine->second);
+    }
+    if (const auto leak = knowledge_.leaks.find(tray.scope()); leak != knowledge_.leaks.end()) {
+      return "its rack is not loaded while " + leak->second + " shows a leak";
     }
     if (providers.capability<Launcher>(tray.name) == nullptr) {
       return "it cannot be burned in: it has no host address";
@@ -126,18 +137,21 @@ bool Candidate::isDue() const {
   return std::ranges::count(due, true) > 0;
 }
 
-void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
-                    const Environment& environment) {
+std::set<std::string> reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
+                                     const Environment& environment) {
   const auto coming = comingChanges(plan);
   std::vector<std::string> names;
   for (const auto& [device, declaration] : plan.declarations) {
     if (!plan.obstacles.contains(device) && !coming.contains(device)) names.push_back(device);
   }
   const auto evidence = environment.store.evidenceOf(names);
+  const auto quarantines = environment.store.quarantines();
   std::erase_if(names, [&](const auto& name) {
-    return !evidence.contains(name) || evidence.at(name).simulated != environment.simulated;
+    return quarantines.contains(name) || !evidence.contains(name) ||
+           evidence.at(name).simulated != environment.simulated;
   });
-  if (names.empty()) return;
+  std::set<std::string> busy;
+  if (names.empty()) return busy;
 
   const auto facts = factsByDevice(sightings);
   const auto targets = plan.targets();
@@ -151,12 +165,13 @@ void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
     Evidence reviewed = evidence.at(name);
     const bool withHost = !isOff(facts, name);
     try {
-      const auto change = changeSince(reviewed, environment.site.inventory.at(name), withHost,
-                                      resources, environment);
+      const auto [change, inUse] =
+          review(reviewed, environment.site.inventory.at(name), withHost, resources, environment);
+      const std::scoped_lock lock(mutex);
+      if (inUse) busy.insert(name);
       // Only a reading of everything can bring evidence back.
       if (change != reviewed.expired && (withHost || !change.empty())) {
         reviewed.expired = environment.safe(change);
-        const std::scoped_lock lock(mutex);
         update.evidence.emplace(name, std::move(reviewed));
       }
     } catch (const Error& error) {
@@ -178,10 +193,50 @@ void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
     for (Provider* provider : environment.providers.all()) provider->leave(name);
   });
   if (!update.evidence.empty()) environment.store.updateEvidence(update);
+  return busy;
 }
 
-void expireEvidenceFor(const Plan& plan, Store& store) {
-  const auto coming = comingChanges(plan);
+std::map<std::string, std::string> findLeaks(const Plan& plan, const Environment& environment) {
+  const auto foreign = environment.store.foreignLeases();
+  std::vector<const Device*> blocked;
+  for (const auto& [name, obstacle] : plan.obstacles) {
+    const Device& device = environment.site.inventory.at(name);
+    if (obstacle.outcome != Outcome::Unreachable && !foreign.contains(device.scope()))
+      blocked.push_back(&device);
+  }
+  std::map<std::string, std::string> leaks;
+  std::mutex mutex;
+  forEachInParallel(blocked.size(), [&](std::size_t at) {
+    const Device& tray = *blocked[at];
+    auto* sensors = environment.providers.capability<Sensors>(tray.name);
+    if (sensors == nullptr) return;
+    try {
+      SensorPeaks idle;
+      const auto breach = weighReadings(sensors->readSensors(tray.name), {}, idle);
+      const std::scoped_lock lock(mutex);
+      if (breach && breach->kind == Breach::Kind::Leak) leaks[tray.scope()] = tray.name;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // It is left alone as it is, and says nothing of its rack.
+    }
+    for (Provider* provider : environment.providers.all()) provider->leave(tray.name);
+  });
+  return leaks;
+}
+
+void expireEvidenceFor(const Plan& plan, const Site& site, Store& store) {
+  auto coming = comingChanges(plan);
+  if (coming.empty()) return;
+  // A plan that resumes may have tested them since, and a stale one will not touch them.
+  for (const auto& record : store.recordsOf(plan.id)) {
+    if (record.step.verb == verbs::kPrepare && record.step.owner == kOwner)
+      coming.erase(record.step.targets.front());
+  }
+  for (const auto& device : store.writtenByOthers(plan.journalPosition, plan.id))
+    coming.erase(device);
+  const auto foreign = store.foreignLeases();
+  std::erase_if(coming, [&](const auto& entry) {
+    return foreign.contains(site.inventory.at(entry.first).scope());
+  });
   std::vector<std::string> names;
   for (const auto& entry : coming) names.push_back(entry.first);
   EvidenceUpdate update{.evidence = store.evidenceOf(names)};
@@ -201,8 +256,9 @@ std::vector<Candidate> findCandidates(Plan& plan, const std::vector<Sighting>& s
     }
     if (auto why = finder.whyNotTestable(tray, providers); !why.empty()) {
       plan.notices.push_back({tray.name, std::move(why)});
-    } else {
-      candidates.push_back(finder.candidate(tray, again));
+    } else if (auto one = finder.candidate(tray, again);
+               one.isDue() || one.booting || !knowledge.busy.contains(tray.name)) {
+      candidates.push_back(std::move(one));
     }
   }
   return candidates;

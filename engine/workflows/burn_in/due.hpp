@@ -23,18 +23,24 @@ struct Candidate {
 };
 
 /// Compares the evidence of the plan's trays with what they are now, and records what has expired.
-/// It reads only trays that have evidence. Where burn-in is declared, one that cannot be read
-/// becomes an obstacle of the plan.
-void reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
-                    const Environment& environment);
+/// It reads only trays that have evidence, and returns those whose GPUs are in use. Where burn-in
+/// is declared, one that cannot be read becomes an obstacle of the plan.
+std::set<std::string> reviewEvidence(Plan& plan, const std::vector<Sighting>& sightings,
+                                     const Environment& environment);
 
-/// For a plan that is about to run: ends the evidence of trays whose firmware or BIOS it changes.
-void expireEvidenceFor(const Plan& plan, Store& store);
+/// By rack, a tray that the plan leaves alone and that shows a leak.
+std::map<std::string, std::string> findLeaks(const Plan& plan, const Environment& environment);
+
+/// For a plan that is about to run: ends the evidence of trays whose firmware or BIOS it has yet to
+/// change.
+void expireEvidenceFor(const Plan& plan, const Site& site, Store& store);
 
 struct Knowledge {
   std::map<std::string, Evidence> evidence;
   std::map<std::string, Quarantine> quarantines;
   bool simulated = false;
+  std::set<std::string> busy;
+  std::map<std::string, std::string> leaks;
 };
 
 /// Pure. The plan's trays that can be tested, in order; it gains a notice for each of the others.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/base/text.hpp"
+#include "engine/run/workers.hpp"
 #include "engine/workflows/burn_in/ending.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
 
@@ -72,6 +73,10 @@ JobStep::JobStep(const Step& step, Context& context)
       stage_(context.stage(stageDigestOf(step))),
       round_(roundOf(step)),
       job_(runningJobOf(step)) {
+  const auto lostHost = [&](const std::string& node) {
+    return context.environment().providers.capability<Launcher>(node) == nullptr;
+  };
+  if (std::erase_if(job_.nodes, lostHost) > 0) stage_ = nullptr;
   if (stage_ == nullptr) return;
   Job whole =
       jobFor(*stage_->stage, traysNamed(step.targets, context.site()), context.site().burnIn);
@@ -81,27 +86,45 @@ JobStep::JobStep(const Step& step, Context& context)
 }
 
 Launcher& JobStep::launcher() {
-  auto* found = context_.environment().providers.capability<Launcher>(job_.nodes.front());
-  if (found == nullptr) throw Error(job_.nodes.front() + " no longer has a host address");
-  return *found;
+  return *context_.environment().providers.capability<Launcher>(job_.nodes.front());
 }
 
 std::string JobStep::whyDropped() {
-  if (stage_ == nullptr) return "the site no longer has this stage";
+  if (stage_ == nullptr) return "the site no longer has this stage, or one of its hosts";
   const auto withdrawn = context_.withdrawn(job_.nodes);
   if (withdrawn.empty()) return {};
   const auto& [tray, verdict] = *withdrawn.begin();
   return fmt::format("stopped for {}: {}", tray, verdict.reason);
 }
 
+/// Hours may have passed since they were prepared, and a partner is in service.
+void JobStep::withdrawBusyTrays() {
+  forEachInParallel(job_.nodes.size(), [&](std::size_t at) {
+    const auto& tray = job_.nodes[at];
+    auto* reader = context_.environment().providers.capability<HostReader>(tray);
+    std::string busy;
+    try {
+      if (reader != nullptr) busy = whyBusy(reader->readHost(tray));
+    } catch (const Unreachable&) {
+      return;  // The launch says so, and a GPU that has failed is for the test to find.
+    }
+    if (busy.empty()) return;
+    const bool due = context_.store().evidenceOf({tray})[tray].underWay;
+    context_.withdraw(tray, {due ? Outcome::Blocked : Outcome::Done,
+                             context_.environment().safe(busy), Remedy::Apply});
+  });
+}
+
 Report JobStep::check(const Attempt& attempt) {
   if (const auto stored = context_.store().trials({job_.id}); !stored.empty()) {
     return Report::done(summaryOf(stored.front()));
   }
+  if (job_.nodes.empty()) return Report::done(whyDropped());
   if (attempt.stage == Attempt::Stage::InDoubt) return Report::running({}, 0s);
-  if (attempt.stage == Attempt::Stage::Fresh) dropped_ = whyDropped();
-  const bool over = attempt.stage == Attempt::Stage::Finished || !dropped_.empty();
-  return over ? Report::done(dropped_) : Report::ready();
+  if (attempt.stage == Attempt::Stage::Finished) return Report::done(dropped_);
+  if (stage_ != nullptr && loads(*stage_->stage)) withdrawBusyTrays();
+  dropped_ = whyDropped();
+  return dropped_.empty() ? Report::ready() : Report::done(dropped_);
 }
 
 Report JobStep::start(const Attempt& attempt) {
@@ -115,43 +138,79 @@ Report JobStep::start(const Attempt& attempt) {
 }
 
 Report JobStep::poll(const Attempt& attempt) {
-  if (!startedHere_ && !context_.store().trials({job_.id}).empty()) return Report::done();
-  dropped_ = whyDropped();
-  if (!dropped_.empty()) {
-    launcher().stop(job_);
-    launcher().remove(job_, false);
+  if (job_.nodes.empty() || (!startedHere_ && !context_.store().trials({job_.id}).empty())) {
     return Report::done();
   }
-  if (loads(*stage_->stage)) {
-    const auto breaches = watch_.look(job_.nodes, context_.environment());
-    if (!breaches.empty()) return stopFor(breaches, attempt);
-  }
+  if (dropped_.empty() && !breach_) dropped_ = whyDropped();
+  if (dropped_.empty() && !breach_ && loads(*stage_->stage)) watchSensors();
+  if (!dropped_.empty() || breach_) return stop(attempt);
+
   auto runs = launcher().look(job_);
   if (anyIs(runs, NodeState::Absent)) {
     launcher().stop(job_);
     launcher().remove(job_, false);
     return Report::ready({}, "its job had not begun on every node");
   }
-  if (!isOver(runs)) return again(attempt);
+  if (!isOver(runs, attempt)) return again(attempt);
   if (anyIs(runs, NodeState::Running) || anyIs(runs, NodeState::Unreachable)) {
     runs = launcher().stop(job_);
   }
   return finish(runs, attempt, true);
 }
 
-bool JobStep::isOver(const std::vector<NodeRun>& runs) {
-  const auto goesOn = [](const NodeRun& run) {
-    return run.state == NodeState::Running || run.state == NodeState::Unreachable;
-  };
-  if (job_.style == Job::Style::Mpi ? !goesOn(runs.front()) : std::ranges::none_of(runs, goesOn)) {
-    return true;
+void JobStep::watchSensors() {
+  for (const auto& [tray, breach] : watch_.look(job_.nodes, context_.environment())) {
+    if (!breach_) breach_ = {.tool = kSensorsTool};
+    const auto text = context_.environment().safe("the load was stopped: " + breach.text);
+    if (breach.kind == Breach::Kind::Blind) {
+      breach_->add({Grade::Unmeasured, text, tray});
+    } else if (breach.kind == Breach::Kind::Limit) {
+      breach_->add({Grade::Hardware, text, tray, "check its cooling and power", true});
+      context_.noteBreach(context_.site().inventory.at(tray));
+    } else {
+      breach_->add({Grade::Hardware, text, tray, kLeakAction, true});
+      context_.noteLeak(tray, text, {job_.id});
+    }
   }
-  if (!anyIs(runs, NodeState::Unreachable) && std::ranges::none_of(runs, endedBadly)) {
-    troubleSince_.reset();
-    return false;
+}
+
+/// The step stays open until the job is known to have ended, so that nothing forgets it.
+Report JobStep::stop(const Attempt& attempt) {
+  const auto runs = launcher().stop(job_);
+  if (anyIs(runs, NodeState::Unreachable)) {
+    troubleSince_ = troubleSince_.value_or(context_.now());
+    if (mayStillRun(runs, attempt)) {
+      return Report::running({}, 10s, "its job must be stopped, and a host does not answer");
+    }
+  }
+  if (breach_) context_.store().updateEvidence({.trials = {trialOf(*breach_, attempt)}});
+  launcher().remove(job_, breach_.has_value());
+  return Report::done();
+}
+
+/// On nodes that do not answer. A job does not long outlast its other nodes, and never its timeout.
+bool JobStep::mayStillRun(const std::vector<NodeRun>& runs, const Attempt& attempt) const {
+  const Time now = context_.now();
+  const bool allSilent =
+      std::ranges::count(runs, NodeState::Unreachable, &NodeRun::state) == std::ssize(runs);
+  return now < troubleSince_.value_or(now) + kGrace ||
+         (allSilent && now < attempt.startedAt + job_.timeout);
+}
+
+bool JobStep::isOver(const std::vector<NodeRun>& runs, const Attempt& attempt) {
+  if (!anyIs(runs, NodeState::Unreachable)) {
+    // mpirun ends for all of its ranks.
+    if (job_.style == Job::Style::Mpi ? runs.front().state != NodeState::Running
+                                      : !anyIs(runs, NodeState::Running)) {
+      return true;
+    }
+    if (std::ranges::none_of(runs, endedBadly)) {
+      troubleSince_.reset();
+      return false;
+    }
   }
   troubleSince_ = troubleSince_.value_or(context_.now());
-  return context_.now() >= *troubleSince_ + kGrace;
+  return !mayStillRun(runs, attempt);
 }
 
 /// Soon at first, since many tools end within seconds.
@@ -208,37 +267,6 @@ Report JobStep::finish(const std::vector<NodeRun>& runs, const Attempt& attempt,
   return Report::done();
 }
 
-Report JobStep::stopFor(const std::map<std::string, Breach>& breaches, const Attempt& attempt) {
-  launcher().stop(job_);
-  Judgement judgement{.tool = "sensors"};
-  EvidenceUpdate update;
-  for (const auto& [tray, breach] : breaches) {
-    const auto text = context_.environment().safe("the load was stopped: " + breach.text);
-    if (breach.kind == Breach::Kind::Blind) {
-      judgement.add({Grade::Unmeasured, text, tray});
-    } else if (breach.kind == Breach::Kind::Limit) {
-      judgement.add({Grade::Hardware, text, tray, "check its cooling and power", true});
-      context_.noteBreach(context_.site().inventory.at(tray));
-    } else {
-      const std::string action = "power it off, and inspect it for coolant";
-      judgement.add({Grade::Hardware, text, tray, action, true});
-      context_.store().hold({tray}, {text + "; " + action, kOwner, context_.now()});
-      update.quarantines[tray] = {
-          text,
-          action,
-          kOwner,
-          context_.now(),
-          valueOf(context_.store().evidenceOf({tray})[tray].basis, "serial"),
-          context_.environment().simulated,
-          {job_.id}};
-    }
-  }
-  update.trials = {trialOf(std::move(judgement), attempt)};
-  context_.store().updateEvidence(update);
-  launcher().remove(job_, true);
-  return Report::done();
-}
-
 Trial JobStep::trialOf(Judgement judgement, const Attempt& attempt) const {
   if (loads(*stage_->stage) && !startedHere_) {
     judgement.notTested.emplace_back("its sensors, while rackform was not running");
@@ -259,6 +287,7 @@ Trial JobStep::trialOf(Judgement judgement, const Attempt& attempt) const {
 }
 
 void JobStep::cancel() {
+  if (job_.nodes.empty()) return;
   const auto runs = launcher().stop(job_);
   if (const auto silent = std::ranges::find(runs, NodeState::Unreachable, &NodeRun::state);
       silent != runs.end()) {

@@ -26,21 +26,25 @@ class JobStep {
   /// Why no trial is wanted any more; empty if one is.
   std::string whyDropped();
   Launcher& launcher();
-  bool isOver(const std::vector<NodeRun>& runs);
+  void withdrawBusyTrays();
+  void watchSensors();
+  bool isOver(const std::vector<NodeRun>& runs, const Attempt& attempt);
+  Report stop(const Attempt& attempt);
+  bool mayStillRun(const std::vector<NodeRun>& runs, const Attempt& attempt) const;
   Report again(const Attempt& attempt) const;
   Report finish(const std::vector<NodeRun>& runs, const Attempt& attempt, bool launched);
-  Report stopFor(const std::map<std::string, Breach>& breaches, const Attempt& attempt);
   Judgement readOutput(const std::vector<NodeRun>& runs, std::map<std::string, std::string>& tails);
   Trial trialOf(Judgement judgement, const Attempt& attempt) const;
 
   Context& context_;
-  const DigestedStage* stage_;  // Null if the site no longer has it.
+  const DigestedStage* stage_;  // Null if the site no longer has it, or one of the hosts.
   int round_;
   Job job_;
   LoadWatch watch_;
   bool startedHere_ = false;
   std::optional<Time> troubleSince_;  // A node has failed or fallen silent, and others go on.
   std::string dropped_;
+  std::optional<Judgement> breach_;  // What the sensors showed, once that stops the job.
 };
 
 }  // namespace rackform::burn_in

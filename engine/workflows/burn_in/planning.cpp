@@ -39,12 +39,15 @@ class StagePlanner {
       }
       for (const auto& [scope, trays] : racks_) addStage(scope, at, withinRack(trays, at));
     }
+    for (const auto& candidate : candidates_) describe(candidate);
+    for (const auto& candidate : candidates_) {
+      if (candidate.booting) prepare(candidate);  // It may come up as something else.
+    }
     for (const auto& [scope, trays] : racks_) {
       Members tested = trays;
       std::erase_if(tested, [&](const Candidate* one) { return !prepared_.contains(one); });
       if (!tested.empty()) append(concludeStep(scope, namesOf(tested)));
     }
-    for (const auto& candidate : candidates_) describe(candidate);
   }
 
  private:

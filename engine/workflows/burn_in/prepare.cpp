@@ -14,9 +14,13 @@ namespace {
 using namespace std::chrono_literals;
 using Purpose = Preparation::Purpose;
 
-/// Trials that an unfinished run left undecided say nothing of a tray that starts afresh.
-void closeOpenTrials(const std::string& tray, Store& store, EvidenceUpdate& update) {
+/// Trials that an unfinished run left undecided say nothing of a tray that starts afresh. Even one
+/// that resumes is measured again after a breach, which may have been its rack's and since mended.
+void closeOpenTrials(const std::string& tray, bool resumes, Store& store, EvidenceUpdate& update) {
   update.trials = store.openTrialsOn({tray});
+  std::erase_if(update.trials, [&](const Trial& trial) {
+    return resumes && trial.judgement.tool != kSensorsTool;
+  });
   for (auto& trial : update.trials) trial.open = false;
 }
 
@@ -37,7 +41,7 @@ void openEvidence(const Device& tray, Values basis, const Preparation& preparati
   if (!stands) evidence = {.basis = std::move(basis), .simulated = simulated};
   evidence.expired.clear();
   if (preparation.purpose != Purpose::Partner || !stands) {
-    if (!resumes) closeOpenTrials(tray.name, context.store(), update);
+    closeOpenTrials(tray.name, resumes, context.store(), update);
     forgetDueStages(evidence, stagesOf(preparation.suite, context.site()),
                     preparation.purpose == Purpose::Again && !resumes);
     evidence.suite = preparation.suite;
@@ -54,6 +58,27 @@ void openEvidence(const Device& tray, Values basis, const Preparation& preparati
 
 Report notLoaded(const std::string& why) {
   return Report::ended({Outcome::Blocked, why, Remedy::Apply});
+}
+
+/// A tray that is past a limit while idle loses its passes.
+std::optional<Report> checkSensors(const std::string& tray, Context& context) {
+  auto* sensors = context.environment().providers.capability<Sensors>(tray);
+  if (sensors == nullptr) return std::nullopt;
+  SensorPeaks idle;
+  const auto breach = weighReadings(sensors->readSensors(tray), context.site().burnIn.watch, idle);
+  if (!breach) return std::nullopt;
+  const auto text = context.environment().safe("even before any load, " + breach->text);
+  if (breach->kind == Breach::Kind::Leak) context.noteLeak(tray, text, {});
+  EvidenceUpdate update{.evidence = context.store().evidenceOf({tray})};
+  for (auto& entry : update.evidence) entry.second.stages.clear();
+  context.store().updateEvidence(update);
+  return notLoaded(text);
+}
+
+/// A partner that cannot serve is in no trouble.
+Report sitOut(const std::string& tray, const std::string& why, Context& context) {
+  context.withdraw(tray, {.reason = context.environment().safe(why)});
+  return Report::done("it sits out: " + why);
 }
 
 }  // namespace
@@ -75,15 +100,11 @@ Report prepare(const Step& step, const Attempt& attempt, Context& context) {
       throw;
     return Report::waiting(20s, "waiting for its host to answer");
   }
-  if (!host.gpuProcesses.empty()) {
-    return notLoaded("its GPUs are in use, by process " + joined(host.gpuProcesses, ", "));
+  if (const auto busy = whyBusy(host); !busy.empty()) {
+    return preparation.purpose == Purpose::Partner ? sitOut(tray.name, busy, context)
+                                                   : notLoaded(busy);
   }
-  if (auto* sensors = environment.providers.capability<Sensors>(tray.name)) {
-    SensorPeaks idle;
-    const auto breach =
-        weighReadings(sensors->readSensors(tray.name), context.site().burnIn.watch, idle);
-    if (breach) return notLoaded("even before any load, " + breach->text);
-  }
+  if (auto refusal = checkSensors(tray.name, context)) return std::move(*refusal);
   Values basis = readMachineBasis(tray, context.resources(), environment);
   basis.merge(host.traits);
   openEvidence(tray, std::move(basis), preparation, context);

@@ -8,6 +8,10 @@
 namespace rackform::burn_in {
 namespace {
 
+/// A longer test that has passed is not run again only to find it peers. Nor is our training job,
+/// which compares its own ranks.
+constexpr Duration kLongestRepeat = std::chrono::minutes(5);
+
 using Positions = std::map<std::string_view, isolation::NodeIndex>;
 
 std::optional<double> figureOf(const Trial& trial) {
@@ -42,7 +46,7 @@ isolation::Result resultOf(const Trial& trial, const Positions& positions) {
     if (finding.grade == Grade::Pass || finding.grade != result.grade) continue;
     // Tools print host names of their own, which need not be ours.
     const auto& name = trial.nodes.size() == 1 ? trial.nodes.front() : finding.node;
-    if (std::ranges::count(trial.nodes, name) == 0) continue;
+    if (std::ranges::count(trial.nodes, name) == 0 || !positions.contains(name)) continue;
     addOnce(result.named, positions.at(name));
     if (finding.conclusive) addOnce(result.proven, positions.at(name));
   }
@@ -54,20 +58,25 @@ isolation::Result resultOf(const Trial& trial, const Positions& positions) {
 isolation::Question questionOf(const SuiteStage& stage, const std::vector<Member>& members,
                                std::vector<Trial>& trials, const std::vector<Trial>& peers,
                                const BurnIn& burnIn) {
-  isolation::Question question{.scope = stage.scope,
-                               .smallestGroup = stage.scope == Scope::Tray ? 1U : 2U,
-                               .largestGroup = stage.check == Check::IbWriteBw ? 2U : 0U,
-                               .peerTolerance = burnIn.peerTolerance};
+  isolation::Question question{
+      .scope = stage.scope,
+      .smallestGroup = stage.scope == Scope::Tray ? 1U : 2U,
+      .largestGroup = stage.check == Check::IbWriteBw ? 2U : 0U,
+      .peerTolerance = burnIn.peerTolerance,
+      .seeksPeers = stage.check != Check::Training && stage.duration <= kLongestRepeat};
   Positions positions;
   for (const auto& member : members) {
     positions.emplace(member.tray->name, question.nodes.size());
     question.nodes.push_back(nodeOf(member, burnIn));
   }
   // A failure may have been the doing of a tray that has since been taken out.
+  const auto present = [&](const std::string& node) { return positions.contains(node); };
   std::erase_if(trials, [&](const Trial& trial) {
-    const auto present = [&](const std::string& node) { return positions.contains(node); };
-    return trial.judgement.grade == Grade::Pass ? std::ranges::none_of(trial.nodes, present)
-                                                : !std::ranges::all_of(trial.nodes, present);
+    if (trial.judgement.grade == Grade::Pass) return std::ranges::none_of(trial.nodes, present);
+    return !std::ranges::all_of(trial.nodes, present) &&
+           std::ranges::none_of(trial.judgement.findings, [&](const Finding& finding) {
+             return finding.conclusive && present(finding.node);
+           });
   });
   std::ranges::stable_sort(trials, [](const Trial& left, const Trial& right) {
     return std::tie(left.round, left.nodes) < std::tie(right.round, right.nodes);

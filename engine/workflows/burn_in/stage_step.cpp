@@ -41,7 +41,7 @@ class StageRuling {
     const Stages suite = stagesOf(context_.site().burnIn.suite, context_.site());
     for (const Device* tray : traysNamed(names, context_.site())) {
       if (const auto gone = withdrawn.find(tray->name); gone != withdrawn.end()) {
-        report_.yields.push_back(verdictStep(tray->name, gone->second));
+        if (!gone->second.ok()) report_.yields.push_back(verdictStep(tray->name, gone->second));
         continue;
       }
       const auto found = evidence_.find(tray->name);
@@ -151,6 +151,13 @@ class StageRuling {
       next.afterEnd.push_back(report_.yields.emplace_back(testStep(job, stage_, ruling.round)).id);
     }
     report_.yields.push_back(std::move(next));
+    const auto passed = [](const Trial& trial) {
+      return trial.judgement.grade == Grade::Pass && !trial.peerFigure;
+    };
+    if (ruling.round == 1 && stage_.stage->check != Check::IbWriteBw &&
+        std::ranges::all_of(trials_, passed)) {
+      report_.verdict.reason = "it passed, but has too few peers, so it is also run in pairs";
+    }
     for (const auto& trial : trials_) {
       if (!trial.peerFigure || trial.round + 1 != ruling.round) continue;
       report_.verdict.reason =

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <set>
 
 #include "engine/base/text.hpp"
 #include "engine/plan/engine_steps.hpp"
@@ -94,11 +95,12 @@ Step verdictStep(const std::string& tray, const Verdict& verdict) {
 }
 
 std::vector<std::string> loadedBy(const std::vector<Step>& steps) {
-  std::vector<std::string> trays;
+  std::set<std::string> trays;
   for (const auto& step : steps) {
-    if (step.owner == kOwner && step.verb == verbs::kPrepare) trays.push_back(step.targets.front());
+    if (step.owner == kOwner && step.verb == verbs::kRule)
+      trays.insert(step.targets.begin(), step.targets.end());
   }
-  return trays;
+  return {trays.begin(), trays.end()};
 }
 
 Trays traysNamed(const std::vector<std::string>& names, const Site& site) {

@@ -24,6 +24,12 @@ std::string pastSiteLimit(const Sensors::Reading& reading, const Watch& watch) {
 
 }  // namespace
 
+std::string whyBusy(const HostReader::Host& host) {
+  return host.gpuProcesses.empty()
+             ? ""
+             : "its GPUs are in use, by process " + joined(host.gpuProcesses, ", ");
+}
+
 std::optional<Breach> weighReadings(const std::vector<Sensors::Reading>& readings,
                                     const Watch& watch, SensorPeaks& peaks) {
   using Kind = Sensors::Reading::Kind;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Watches the BMCs of trays under load.
+// Whether trays may be loaded, and stay so.
 
 #include <map>
 #include <optional>
@@ -10,6 +10,12 @@
 #include "engine/run/environment.hpp"
 
 namespace rackform::burn_in {
+
+/// The tool of a trial that a breach has stopped.
+inline constexpr const char* kSensorsTool = "sensors";
+
+/// Empty if its GPUs are idle.
+std::string whyBusy(const HostReader::Host& host);
 
 struct Breach {
   enum class Kind : std::uint8_t { Limit, Leak, Blind };

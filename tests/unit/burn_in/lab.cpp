@@ -89,7 +89,11 @@ std::vector<NodeRun> MemoryTrays::look(const Job& job) {
 
 std::vector<NodeRun> MemoryTrays::stop(const Job& job) {
   const std::scoped_lock lock(mutex_);
-  if (const auto run = runs.find(job.id); run != runs.end()) run->second.stopped = true;
+  const auto silent = [&](const auto& node) { return trays.at(node).silentUnderLoad; };
+  if (const auto run = runs.find(job.id);
+      run != runs.end() && !std::ranges::all_of(job.nodes, silent)) {
+    run->second.stopped = true;
+  }
   return look(job);
 }
 
@@ -110,7 +114,8 @@ HostReader::Host MemoryTrays::readHost(const std::string& device) {
 std::vector<Sensors::Reading> MemoryTrays::readSensors(const std::string& device) {
   const std::scoped_lock lock(mutex_);
   const Tray& tray = trays.at(device);
-  if (!isLoaded(device)) return {{Reading::Kind::Temperature, "GPU", 30}};
+  if (!isLoaded(device))
+    return {tray.whenIdle.value_or(Reading{Reading::Kind::Temperature, "GPU", 30})};
   if (tray.blindUnderLoad) throw Error("it timed out");
   return {tray.underLoad.value_or(Reading{Reading::Kind::Temperature, "GPU", 70})};
 }
@@ -127,7 +132,7 @@ Lab::Lab(const std::string& moreBurnIn)
                        "{name: alone, check: command, command: [alone]},"
                        "{name: together, check: command, command: [together], scope: rack},"
                        "{name: across, check: command, command: [across], scope: site}]}"))),
-      store_(state::openSqliteStore(folder_.path(), leaseClock_, "alice")) {
+      store_(openStore("alice")) {
   for (const auto& device : site.inventory.devices()) world.trays[device.name];
 }
 
@@ -139,6 +144,10 @@ std::set<std::string> Lab::everyTray() const {
   std::set<std::string> names;
   for (const auto& device : site.inventory.devices()) names.insert(device.name);
   return names;
+}
+
+std::unique_ptr<Store> Lab::openStore(const std::string& who) const {
+  return state::openSqliteStore(folder_.path(), leaseClock_, who);
 }
 
 Plan Lab::plan() {
@@ -163,7 +172,7 @@ RunResult Lab::run(const Plan& plan, const EventSink& events, Store* other) {
 
 bool Lab::applyAndKill(int moment) {
   const Plan planned = plan();
-  MortalStore mortal(state::openSqliteStore(folder_.path(), leaseClock_, "bob"), moment);
+  MortalStore mortal(openStore("bob"), moment);
   try {
     run(planned, {}, &mortal);
   } catch (const StoreError&) {

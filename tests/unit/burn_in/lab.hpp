@@ -31,6 +31,7 @@ class MemoryTrays final : public Provider, Launcher, HostReader, Sensors {
     std::optional<Reading> underLoad;
     bool blindUnderLoad = false;
     bool silentUnderLoad = false;
+    std::optional<Reading> whenIdle;
   };
 
   struct Run {
@@ -91,6 +92,8 @@ class Lab {
   bool simulated = false;
 
   Store& store() { return *store_; }
+  /// The state, as one more process would open it.
+  std::unique_ptr<Store> openStore(const std::string& who) const;
   Plan plan();
   /// Each is a command of its own, which remembers nothing of the last.
   RunResult run(const Plan& plan, const EventSink& events = {}, Store* other = nullptr);

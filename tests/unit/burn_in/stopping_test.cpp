@@ -108,4 +108,61 @@ TEST_CASE("load that cannot be watched is stopped, and passes nothing") {
   CHECK(!lab.world.anyRunning());
 }
 
+TEST_CASE("a job that cannot be stopped is not forgotten") {
+  Lab lab;
+  auto& tray = lab.world.trays["r1-c01"];
+  tray.hangs = {"alone"};
+  tray.underLoad = {SensorKind::Temperature, "GPU", 95, "over its threshold"};
+  tray.silentUnderLoad = true;
+  const Time begun = lab.clock.now();
+  lab.apply([&](const Event& event) {
+    if (event.time > begun + std::chrono::minutes(9)) tray.silentUnderLoad = false;
+  });
+  CHECK(std::ranges::count_if(lab.world.runs, [](const auto& run) { return run.second.stopped; }) ==
+        1);
+  CHECK(lab.traysThatAre(Standing::Quarantined) == "r1-c01");
+}
+
+TEST_CASE("trays that were hot together are not blamed when the run resumes") {
+  Lab lab;
+  for (const char* tray : {"r1-c01", "r1-c02", "r1-c03"}) {
+    lab.world.trays[tray].underLoad = {SensorKind::Temperature, "GPU", 95, "over its threshold"};
+  }
+  lab.apply(whenTesting("across", [&] { lab.interrupts = 1; }));
+  for (auto& [name, tray] : lab.world.trays) tray.underLoad.reset();
+  CHECK(lab.apply().troubles.empty());
+}
+
+TEST_CASE("a leak that shows before any load keeps load off its rack") {
+  Lab lab;
+  lab.world.trays["r2-c04"].whenIdle = {SensorKind::Leak, "ColdPlate", {}, "a leak"};
+  lab.apply();
+  CHECK(lab.store().holds().contains("r2-c04"));
+  CHECK(lab.world.count("alone") == 6);
+}
+
+TEST_CASE("a tray that gets work between two stages is not loaded again") {
+  Lab lab;
+  lab.apply();
+  lab.world.trays["r1-c06"].facts.serial = "S2";
+  lab.world.trays["r1-c01"].host.gpuProcesses = {"7 train"};
+  const Plan plan = lab.plan();
+  CHECK(!plan.targets().contains("r1-c01"));
+  lab.world.trays["r1-c02"].host.gpuProcesses = {"8 train"};
+  const auto getsWork = [&] { lab.world.trays["r1-c03"].host.gpuProcesses = {"9 train"}; };
+  CHECK(lab.run(plan, whenTesting("alone", getsWork)).troubles.empty());
+  for (const char* busy : {"r1-c01", "r1-c02", "r1-c03"})
+    CHECK(lab.world.count("across", busy) == 1);
+  CHECK(lab.traysThatAre(Standing::Accepted) == "r[1-2]-c[01-06]");
+}
+
+TEST_CASE("a rack that another run takes after the plan leaves the others' burn-in alone") {
+  Lab lab;
+  const Plan plan = lab.plan();
+  const auto other = lab.openStore("bob");
+  other->acquireLeases({"r2"});
+  CHECK(lab.run(plan).troubles.size() == 6);
+  CHECK(lab.traysThatAre(Standing::Accepted) == "r1-c[01-06]");
+}
+
 }  // namespace rackform::testing
