@@ -9,6 +9,8 @@
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
 #include "engine/contract/step_json.hpp"
+#include "engine/workflows/burn_in/acceptance.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 #include "engine/workflows/status.hpp"
 
 namespace rackform::cli {
@@ -22,7 +24,42 @@ struct Explanation {
   std::vector<Setting> settings;
   Values identity;
   std::vector<StepRecord> history;
+  std::vector<StageResult> stages;
+  std::vector<std::string> logs;  // Of the tests that it did not pass.
 };
+
+/// Burn-in's steps that only decide say nothing of what was done to a device.
+std::vector<StepRecord> historyOf(const std::string& device, Store& store) {
+  auto records = store.history(device, 10 * kHistoryShown);
+  std::erase_if(records, [](const StepRecord& record) {
+    return record.step.owner == burn_in::kOwner && !record.step.writes && record.verdict.ok();
+  });
+  records.erase(records.begin(),
+                records.end() - std::min<std::ptrdiff_t>(kHistoryShown, std::ssize(records)));
+  return records;
+}
+
+void addBurnIn(Explanation& what, Workspace& workspace) {
+  const auto acceptance = burn_in::acceptanceOf({&what.device}, workspace.site(), workspace.store(),
+                                                workspace.simulated(), true);
+  if (acceptance.racks.empty()) return;
+  what.stages = acceptance.racks.front().trays.front().stages;
+  for (const auto& trial : acceptance.trials) {
+    if (!trial.log.empty()) what.logs.push_back(trial.log);
+  }
+}
+
+std::string burnInLines(const Explanation& what) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(what.stages.size());
+  for (const auto& result : what.stages) {
+    rows.push_back(
+        {formatTime(result.at), result.stage, std::string(nameOf(result.grade)), result.reason});
+  }
+  std::string text = table(rows, "  ");
+  for (const auto& log : what.logs) text += "  log: " + printable(log) + "\n";
+  return text.empty() ? text : "\nBurn-in\n" + text;
+}
 
 std::string resultOf(const StepRecord& record) {
   if (record.state == StepRecord::State::Ended)
@@ -56,9 +93,9 @@ std::string explanationText(const Explanation& what, const Workspace& workspace)
                        formatDuration(record.updatedAt - record.startedAt), record.verdict.reason});
   }
   return fmt::format(
-      "{} of site {}: {}\n{}\nStatus\n{}\nSettings\n{}\nHistory\n{}", what.device.name,
+      "{} of site {}: {}\n{}\nStatus\n{}{}\nSettings\n{}\nHistory\n{}", what.device.name,
       workspace.title(), placeOf(what.device), table(about, "  "),
-      troubleText(workspace.options(), {what.standing}), table(settings, "  "),
+      troubleText(workspace.options(), {what.standing}), burnInLines(what), table(settings, "  "),
       history.empty() ? "  Nothing has been applied to it.\n" : table(history, "  "));
 }
 
@@ -76,6 +113,14 @@ json::object explanationJson(const Explanation& what, const Workspace& workspace
     settings.emplace_back(
         json::object{{"path", path}, {"value", value}, {"origin", origin.text()}});
   }
+  auto& stages = document["burnIn"].emplace_array();
+  for (const auto& result : what.stages) {
+    stages.emplace_back(json::object{{"time", formatTime(result.at)},
+                                     {"stage", result.stage},
+                                     {"verdict", nameOf(result.grade)},
+                                     {"reason", result.reason}});
+  }
+  document["logs"] = jsonArray(what.logs);
   auto& history = document["history"].emplace_array();
   for (const auto& record : what.history) {
     history.emplace_back(json::object{{"time", formatTime(record.startedAt)},
@@ -110,7 +155,8 @@ int runExplain(const Options& options) {
       standingOf(device.name, statusOf({&device}, site, store, workspace.simulated()).front(),
                  workspace.now()),
       site.settingsOf(device.name), pinsIn(store.notes(device.name)),
-      store.history(device.name, kHistoryShown)};
+      historyOf(device.name, store)};
+  addBurnIn(what, workspace);
   if (what.standing.remedy == Remedy::Explain) {
     // What is left after reading this is to mend the cause and try again, or to let a run go on.
     const bool inRun = what.standing.label == "working" || what.standing.label == "waiting";

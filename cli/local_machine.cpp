@@ -16,7 +16,7 @@ void fitTraining(Suite& suite, int gpus, const GpuModel* model) {
   for (auto& stage : suite.stages) {
     if (stage.check != Check::Training || stage.size == "tiny" || stage.size == "small") continue;
     stage.size = gpus > 0 ? "small" : "tiny";
-    if (gpus == 0) stage.steps = kStepsOnACpu;
+    if (gpus == 0 && stage.steps == 0) stage.steps = kStepsOnACpu;
   }
 }
 

@@ -29,6 +29,8 @@ class CommandLine {
   int run(int argc, char** argv) {
     try {
       rejectUnknownCommand(argc > 1 ? argv[1] : "");
+      if (argc > 1 && std::string_view(argv[1]) == "burn-in")
+        rejectUnknownBurnIn(argc > 2 ? argv[2] : "");
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kExitSuccess : kExitError;
@@ -50,6 +52,11 @@ class CommandLine {
     const auto guess = nearest(word, names);
     throw Error("there is no command '" + word + "'; " +
                 (guess ? "did you mean '" + *guess + "'?" : "see rackform --help"));
+  }
+
+  static void rejectUnknownBurnIn(std::string_view word) {
+    if (word == "run" || word == "judge" || word == "-h" || word == "--help") return;
+    throw Error("burn-in takes run or judge, as in: rackform burn-in run SITE");
   }
 
   CLI::App& command(const char* name, const char* group, const char* purpose, const char* example,
@@ -202,8 +209,7 @@ class CommandLine {
 
   void addJudge(CLI::App& burnIn) {
     auto& judge = *burnIn.add_subcommand("judge", "Judge tools' outputs that came from anywhere");
-    judge.footer(
-        "Example:\n  rackform burn-in judge all_reduce.log --gpu gb300 --nodes 18 --racks 1");
+    judge.footer("Example:\n  rackform burn-in judge all_reduce.log --gpu gb300 --racks 1");
     judge.callback([this] { chosen_ = runJudge; });
     judge.add_option("FILE", options_.files, "Outputs, MLPerf result folders, or - for the input")
         ->required();

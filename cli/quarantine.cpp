@@ -20,6 +20,14 @@ int lift(const std::vector<std::string>& trays, Workspace& workspace) {
   } else if (lifted.empty()) {
     printResult("None of these is quarantined.\n");
   } else {
+    auto held = lifted;
+    std::erase_if(held, [holds = workspace.store().holds()](const auto& tray) {
+      return !holds.contains(tray);
+    });
+    if (!held.empty()) {
+      printResult(fmt::format("{} is also held, until\n  {}\n", folded(held),
+                              nextCommand(options, Remedy::Release, held)));
+    }
     printResult(
         fmt::format("Lifted the quarantine of {}. To be accepted, it must pass again:\n  {}\n",
                     folded(lifted), nextCommand(options, Remedy::BurnIn, lifted)));

@@ -162,7 +162,7 @@ std::unique_ptr<Workspace> Workspace::forBurnIn(Options options) {
   if (options.local) {
     checkFlags(options);
     if (options.state.empty()) options.state = localStateFolder().string();
-    Site site = localSite(options.site.empty() ? loadBuiltIns() : loadSite(options.site),
+    Site site = localSite(options.site.empty() ? loadBuiltIns() : loadBurnIn(options.site),
                           localJobsIn(options.state));
     workspace.reset(new Workspace(options, std::move(site)));  // NOLINT(*-owning-memory)
     workspace->selected_ = workspace->site_.inventory.select({}, {});

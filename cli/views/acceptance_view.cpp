@@ -41,7 +41,7 @@ std::vector<std::string> stageFigures(const Acceptance& acceptance, const std::s
   std::vector<std::string> lines;
   for (auto& [shape, figures] : byShape) {
     std::ranges::sort(figures, {}, &Metric::value);
-    const Metric& median = *figures[figures.size() / 2];
+    const Metric& median = *figures[(figures.size() - 1) / 2];
     auto& line = lines.emplace_back(
         fmt::format("{} {} on {}", roundedFigure(median.value), median.unit, shape));
     if (median.floor) line += "; floor " + roundedFigure(*median.floor);
@@ -134,6 +134,8 @@ std::string burnInText(const Acceptance& acceptance, std::vector<Trouble> troubl
     if (!troubles.empty())
       return "\nThis machine was not tested to the end: " + printable(troubles.front().reason) +
              "\n";
+    if (const auto& left = acceptance.leftOut; !left.empty())
+      text += "  Left out, since one machine cannot run them: " + joined(left, ", ") + "\n";
     return text + localVerdict(acceptance.racks.front().trays.front());
   }
   addOtherTrays(troubles, acceptance);

@@ -23,7 +23,7 @@ Html roundsTable(const Trials& rounds) {
     rows += html(
         "<tr><td class=name>{}<td class=n>{}<td class=who>{}<td>{}<td class=n>{}<td "
         "class=why>{}</tr>\n",
-        trial->stage, trial->round, namesOf(trial->nodes), outcomeOf(*trial),
+        trial->stage, trial->round + 1, namesOf(trial->nodes), outcomeOf(*trial),
         figure == nullptr ? "–" : amount(figure->value, figure->unit), reasonOf(*trial));
   }
   rows += rowsLeftOut(rounds.size(), kMostRounds);
@@ -85,7 +85,7 @@ Html logTailOf(const Trial& trial) {
     if (line.size() > 400) line = printable(line, 400);
   }
   return html("<p class=note>The end of the log of {}, round {}{}</p><pre>{}</pre>", trial.stage,
-              trial.round,
+              trial.round + 1,
               trial.log.empty() ? Html() : html(": <code>{}</code>", printable(trial.log, 300)),
               joined(lines, "\n"));
 }
@@ -107,7 +107,7 @@ Html quarantinesPart(const Summary& summary) {
   }
   if (count == 0) return {};
   Html part = html(
-      "<p class=lead>These trays are left out of the acceptance. Round 0 is a stage's first test; "
+      "<p class=lead>These trays are left out of the acceptance. Round 1 is a stage's first test; "
       "later rounds narrow a failure down and confirm it.</p>{}",
       cards);
   if (!rows.empty()) {

@@ -105,8 +105,8 @@ Html figuresTable(const StageSummary& stage) {
     if (!figure.basis.empty()) sources.insert(printable(figure.basis, 600));
   }
   rows += rowsLeftOut(stage.peers.size(), kMostShapes);
-  auto table = tableOf({"Group", ">Passed", ">Failed", ">Lowest", ">Median", ">Highest", ">Floor",
-                        ">Published", "Unit"},
+  auto table = tableOf({"Group", ">Passed", ">Did not pass", ">Lowest", ">Median", ">Highest",
+                        ">Floor", ">Published", "Unit"},
                        rows);
   for (const auto& source : sources) table += html("<p class=note>Basis: {}</p>", source);
   return table;

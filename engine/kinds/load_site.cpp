@@ -69,6 +69,14 @@ void checkWholeSite(Lowering& lowering) {
   }
 }
 
+Site lowerWithoutDevices(const config::SiteFiles& files, const config::DocumentSet& documents,
+                         config::Diagnostics& errors) {
+  Lowering lowering{files, documents, errors};
+  for (const auto& kind : kKinds) lowerKind(kind, lowering);
+  if (!errors.empty()) throw InvalidInput(errors.list());
+  return std::move(lowering.site);
+}
+
 }  // namespace
 }  // namespace kinds
 
@@ -91,11 +99,13 @@ Site loadSite(const config::SiteFiles& files) {
 Site loadBuiltIns() {
   config::Diagnostics errors;
   const config::DiskFiles none(".");  // No built-in document refers to a file.
-  const auto documents = config::readBuiltInDocuments(errors);
-  kinds::Lowering lowering{none, documents, errors};
-  kinds::lowerAll(lowering);
-  if (!errors.empty()) throw InvalidInput(errors.list());
-  return std::move(lowering.site);
+  return kinds::lowerWithoutDevices(none, config::readBuiltInDocuments(errors), errors);
+}
+
+Site loadBurnIn(const std::filesystem::path& path) {
+  config::Diagnostics errors;
+  const config::DiskFiles files(path);
+  return kinds::lowerWithoutDevices(files, config::readDocuments(files, errors), errors);
 }
 
 Site loadSite(const std::filesystem::path& path) {

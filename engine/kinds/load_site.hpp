@@ -20,4 +20,7 @@ Site loadSite(const config::SiteFiles& files);
 /// The built-in documents alone, as a site with no devices.
 Site loadBuiltIns();
 
+/// Only the catalog, suites and BurnIn of these files, which need no Site and no device.
+Site loadBurnIn(const std::filesystem::path& path);
+
 }  // namespace rackform

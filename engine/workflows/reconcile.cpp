@@ -76,7 +76,7 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
 }
 
 /// Where nothing is left to test, a plan would otherwise be silent about a rack that cannot pass.
-void noteShortRacks(Plan& plan, const Environment& environment) {
+void blockShortRacks(Plan& plan, const Environment& environment) {
   const Inventory& inventory = environment.site.inventory;
   std::set<std::string> busy;
   for (const auto& name : plan.targets()) busy.insert(inventory.at(name).scope());
@@ -89,7 +89,8 @@ void noteShortRacks(Plan& plan, const Environment& environment) {
   for (const auto& rack : acceptance.racks) {
     for (const auto& tray : rack.trays) {
       if (tray.standing != burn_in::Standing::NotAccepted) continue;
-      plan.notices.push_back({tray.device->name, "it is not accepted: " + tray.reason});
+      plan.obstacles.emplace(tray.device->name,
+                             Verdict{Outcome::Blocked, tray.reason, Remedy::BurnIn});
     }
   }
 }
@@ -112,7 +113,7 @@ void addBurnIn(Reading& reading, const Environment& environment, bool again) {
                                                environment.providers, again),
                        stages, site);
   }
-  if (site.burnIn.declared) noteShortRacks(plan, environment);
+  if (site.burnIn.declared) blockShortRacks(plan, environment);
   if (plan.steps.size() > before) estimateAgain(plan);
 }
 

@@ -60,7 +60,7 @@ def test_a_rack_under_its_minimum_fails_whole(racks):
     result = racks.apply(faults=["dead-nvlink:r1-c[01-02]"], code=2)
     assert "r1: not accepted, with 4 good trays (it needs 5)" in result.stdout
     assert sorted(others_than("accepted", racks)) == [f"r1-c0{n}" for n in range(1, 7)]
-    assert "4 good trays of the 5" in racks.sim("plan").stdout
+    assert "4 good trays of the 5" in racks.apply(code=2).stdout
 
 
 def test_a_rack_is_tested_while_another_still_flashes(racks):
@@ -115,6 +115,27 @@ def test_quarantine_by_hand_lasts_until_it_is_lifted_and_the_tray_has_passed(rac
     assert others_than("accepted", racks)["r1-c04"]["phase"] == "pending"
     racks.apply()
     assert others_than("accepted", racks) == {}
+
+
+def test_a_tray_that_is_tested_again_alone_keeps_the_passes_of_its_groups(racks):
+    racks.apply()
+    before = len(racks.events("job-start"))
+    burn_in(racks, "--target", "r1-c04")
+    assert {one["device"] for one in racks.events("job-start")[before:]} == {"r1-c04"}
+    assert others_than("accepted", racks) == {}
+    stages = racks.json("explain", "r1-c04")["burnIn"]
+    assert {one["verdict"] for one in stages} == {"pass"}
+
+    racks.burn_in["overrides"] = {"tray-all-reduce": {"minimum": 600}}
+    assert "due for tray-all-reduce, closing-xid" in racks.sim("plan").stdout
+
+
+def test_the_report_names_an_accepted_tray_that_could_not_be_tested_again(racks):
+    racks.apply()
+    result = burn_in(racks, "--json", faults=["gpu-busy:r1-c01"], code=2)
+    assert any(
+        "r1-c01" in one and "in use" in one for one in json.loads(result.stdout)["notTested"]
+    )
 
 
 def test_a_busy_tray_is_not_loaded(racks):
@@ -216,6 +237,7 @@ def test_an_offline_plan_counts_the_burn_in(racks):
         (("site", "--sim", "--suite", "qick"), "there is no suite 'qick'"),
         ((), "SITE or --local"),
         (("--local", "--sim"), "excludes"),
+        (("site", "--sim", "--out", "site/site.yaml"), "site.yaml"),
         (("site", "--time-scale", "10"), "the host of r1-c01 is at 10.9.1.1"),
     ],
 )

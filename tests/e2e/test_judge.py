@@ -330,6 +330,11 @@ def test_a_bad_flag_is_an_error(flag, value, hint):
     assert hint in run("-", flag, value, code=1).stderr.decode()
 
 
+def test_nodes_that_cannot_hold_the_gpus_lower_no_floor():
+    result = judge("-", "--nodes", "3", stdin=TABLE.encode())
+    assert faults(result) == ["the run had 4 GPUs, which do not divide among 3 nodes"]
+
+
 def test_a_missing_file_is_an_error_and_the_others_are_still_judged(tmp_path):
     done = run(tmp_path / "absent.log", "-", "--json", code=1, stdin=TABLE.encode())
     assert "absent.log" in done.stderr.decode()

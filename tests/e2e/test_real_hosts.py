@@ -221,6 +221,17 @@ def test_9_this_machine_is_not_accepted_without_its_tools(site):
     assert {trial["judgement"]["verdict"] for trial in trials} == {"unmeasured"}
 
 
+@pytest.mark.parametrize(("code", "verdict"), [(1, "hardware"), (78, "configuration")])
+def test_a_command_of_a_lone_burn_in_fails_with_its_last_words(site, code, verdict):
+    stage = {"name": "own", "check": "command"}
+    stage["command"] = ["sh", "-c", f"echo first; echo /data is not mounted; exit {code}"]
+    file = site.folder.parent / "b.yaml"
+    file.write_text(json.dumps(document("BurnIn", "mine", {"suite": "none", "stages": [stage]})))
+    result = site.run("burn-in", "run", "--local", file, "--state", "state", code=2)
+    assert f"1 {verdict}" in result.stdout
+    assert f"exited with code {code}: /data is not mounted" in result.stdout
+
+
 def test_this_machine_passes_a_command_whose_words_stay_text(site):
     words = ["$(touch pwned)", "a b", "'; exit 3; '", "*"]
     check = f"import sys; sys.exit(sys.argv[1:] != {words!r})"

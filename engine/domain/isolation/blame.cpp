@@ -45,7 +45,10 @@ void confirmAlone(Inquiry& inquiry, NodeIndex node) {
   if (hardware && results.size() < 2) return;
   if (inquiry.lastPassRound < 0 && !inquiry.passedElsewhere() &&
       std::ranges::none_of(inquiry.question.nodes, &Node::partner)) {
-    giveUpOn(inquiry, node, "no tray passed this test, so the fault may not be its own");
+    giveUpOn(inquiry, node,
+             inquiry.question.nodes[node].rack.empty()
+                 ? ""
+                 : "no tray passed this test, so the fault may not be its own");
   } else if (!hardware) {
     blame(inquiry, node, "it did not pass alone, where other trays did", std::move(results));
   } else {

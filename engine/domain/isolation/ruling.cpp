@@ -79,8 +79,9 @@ Ruling::OfNode ofUntested(const Inquiry& inquiry, NodeIndex node) {
   if (inquiry.question.nodes[node].partner) {
     return {.kind = Ruling::Kind::Cleared, .grade = Grade::Pass, .why = "it passed before"};
   }
-  return {.why = fmt::format("this test needs a group of {} trays, and too few were fit to join it",
-                             inquiry.layout.smallest())};
+  return {.why = fmt::format(
+              "this test needs a group of {} trays, and too few were selected and fit to join it",
+              inquiry.layout.smallest())};
 }
 
 Ruling::OfNode ofTrusted(const Inquiry& inquiry, NodeIndex node) {

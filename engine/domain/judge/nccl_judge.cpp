@@ -252,6 +252,13 @@ class NcclJudge final : public ToolJudge {
           fmt::format("the run had {} of the {} expected", counted(shape.gpus, "GPU"), wantedGpus),
           "check the launch, and that the program was built with MPI");
     }
+    if (wantedGpus == 0 && (exact || listedAll) && expected().nodes > 0 &&
+        shape.gpus % expected().nodes != 0) {
+      mislaunched_ = true;
+      say(Grade::Configuration,
+          fmt::format("the run had {}, which do not divide among {}", counted(shape.gpus, "GPU"),
+                      counted(expected().nodes, "node")));
+    }
     if (shape.gpus > 0 && (exact || run.ranks > 0 || wantedGpus > 0)) {
       tally().highest({.name = "gpus", .value = 1.0 * shape.gpus});
     }

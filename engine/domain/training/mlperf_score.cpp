@@ -46,8 +46,9 @@ class Submission {
     const auto names = resultFilesIn(folder_);
     if (names.empty() || names.size() > kMostRuns) {
       Judgement judgement{.tool = std::string(nameOf(Tool::Mlperf))};
-      judgement.add({Grade::Unmeasured, names.empty() ? "the folder holds no result_*.txt"
-                                                      : "the folder holds over 1,000 runs"});
+      judgement.add({Grade::Unmeasured,
+                     names.empty() ? "the folder holds no result_*.txt; name other logs one by one"
+                                   : "the folder holds over 1,000 runs"});
       return judgement;
     }
     for (const auto& name : names) readRun(name);

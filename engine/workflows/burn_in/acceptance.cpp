@@ -9,6 +9,7 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/contract/enum_names.hpp"
 #include "engine/workflows/burn_in/basis.hpp"
 #include "engine/workflows/burn_in/checks.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
@@ -174,7 +175,7 @@ void remarkOnTrials(const Acceptance& acceptance, const Site& site, Remarks& rem
 }
 
 std::vector<std::string> whatWasNotTested(const Acceptance& acceptance, const Site& site,
-                                          const Assessor& assessor) {
+                                          const Assessor& assessor, const Statuses& statuses) {
   std::vector<std::string> sentences;
   if (acceptance.simulated) sentences.emplace_back("Real hardware: the evidence is simulated.");
   for (const auto& stage : site.suites.at(acceptance.suite).stages) {
@@ -190,6 +191,13 @@ std::vector<std::string> whatWasNotTested(const Acceptance& acceptance, const Si
         remarks.add(tray.reason, name);
       } else if (assessor.suiteOf(tray) != acceptance.suite) {
         remarks.add("tested only by the " + assessor.suiteOf(tray) + " suite", name);
+      }
+      if (const auto status = statuses.find(name); tray.standing == Standing::Accepted &&
+                                                   status != statuses.end() &&
+                                                   status->second.phase != Phase::Converged) {
+        remarks.add(fmt::format("its present state; since it passed, it is {}: {}",
+                                enumName(status->second.phase), status->second.reason),
+                    name);
       }
       for (const auto& result : tray.stages) {
         if (result.grade == Grade::Unmeasured)
@@ -257,8 +265,11 @@ Acceptance acceptanceOf(const std::vector<const Device*>& devices, const Site& s
   if (!withTrials) return acceptance;
   for (const auto& one : assessor.stagesNamed(acceptance.suite))
     acceptance.stages.push_back(*one.stage);
+  for (const auto& stage : site.suites.at(acceptance.suite).stages) {
+    if (!whyLeftOut(stage, site).empty()) acceptance.leftOut.push_back(stage.name);
+  }
   acceptance.trials = trialsBehind(acceptance, store);
-  acceptance.notTested = whatWasNotTested(acceptance, site, assessor);
+  acceptance.notTested = whatWasNotTested(acceptance, site, assessor, store.statuses());
   return acceptance;
 }
 

@@ -50,6 +50,7 @@ struct Acceptance {
   std::string suite;
   bool simulated = false;  // Some of its evidence is.
   std::vector<SuiteStage> stages;
+  std::vector<std::string> leftOut;  // The names of those that this site cannot run.
   std::vector<RackAcceptance> racks;
   /// Those behind the results and quarantines above, oldest first.
   std::vector<Trial> trials;

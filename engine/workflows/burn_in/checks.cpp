@@ -77,6 +77,8 @@ Words rdmaCommand(const SuiteStage& stage, const BurnIn& burnIn) {
               pathOf("ib_write_bw", burnIn), "--seconds",    wholeSeconds(stage.duration)};
   if (const auto& ports = burnIn.network.ports; !ports.empty()) {
     words.insert(words.end(), {"--ports", joined(ports, ",")});
+  } else if (burnIn.network.portGbps > 0) {
+    words.insert(words.end(), {"--gbps", fmt::format("{:g}", burnIn.network.portGbps)});
   }
   if (!stage.arguments.empty()) words.emplace_back("--");
   return words;
@@ -157,7 +159,12 @@ Job jobFor(const SuiteStage& stage, const Trays& trays, const BurnIn& burnIn) {
           .mpirun = pathOf("mpirun", burnIn)};
   for (const Device* tray : trays) job.nodes.push_back(tray->name);
   if (stage.mpi || (stage.check == Check::Nccl && trays.size() > 1)) job.style = Job::Style::Mpi;
-  if (!belongsToHost(stage)) job.container = burnIn.container;
+  // dcgmi only talks to the host's daemon, whose version it must match.
+  if (!belongsToHost(stage) && stage.check != Check::Dcgm) job.container = burnIn.container;
+  if (stage.check == Check::Fio && stage.directory.starts_with('/') &&
+      !job.container.image.empty()) {
+    job.container.arguments.push_back(fmt::format("--volume={0}:{0}", stage.directory));
+  }
 
   job.command = commandOf(stage, job, burnIn);
   std::ranges::copy(stage.arguments, std::back_inserter(job.command));

@@ -64,7 +64,8 @@ std::optional<Verdict> Context::dangerIn(const std::string& scope,
   const auto& hot = breaches_[scope];
   if (hot.size() < kBreachesOfARack) return std::nullopt;
   return Verdict{Outcome::Blocked,
-                 fmt::format("{} passed their limits under load, so the burn-in of {} was stopped; "
+                 fmt::format("{} went over their temperature or power limits under load, so the "
+                             "burn-in of {} was stopped; "
                              "check its cooling and power",
                              joined(foldNames({hot.begin(), hot.end()}), ","), scope),
                  Remedy::Apply};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "engine/base/text.hpp"
 #include "engine/run/workers.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/basis.hpp"
@@ -24,8 +25,9 @@ std::map<std::string, const Facts*> factsByDevice(const std::vector<Sighting>& s
 std::map<std::string, std::string> comingChanges(const Plan& plan) {
   std::map<std::string, std::string> coming;
   for (const auto& [device, change, deferred] : plan.changes) {
-    if (change.field.starts_with("firmware")) coming[device] = "its firmware is changed";
-    if (change.field.starts_with("bios")) coming.emplace(device, "its BIOS settings are changed");
+    if (change.field.starts_with("firmware")) coming[device] = "a plan changes its firmware";
+    if (change.field.starts_with("bios"))
+      coming.emplace(device, "a plan changes its BIOS settings");
   }
   return coming;
 }
@@ -90,7 +92,8 @@ class CandidateFinder {
     return {};
   }
 
-  Candidate candidate(const Device& tray, bool again) const {
+  Candidate candidate(const Device& tray, bool again, bool alone) const {
+    using Purpose = Preparation::Purpose;
     Candidate result{.tray = &tray,
                      .due = std::vector(stages_.size(), true),
                      .booting = visited_.contains(tray.name) || powered_.contains(tray.name)};
@@ -103,20 +106,39 @@ class CandidateFinder {
     if (evidence.simulated != knowledge_.simulated) {
       result.why = evidence.simulated ? "tested only in simulation" : "untested";
     } else if (const auto change = coming_.find(tray.name); change != coming_.end()) {
-      result.why = "expired (" + change->second + ")";
+      result.why = "to expire (" + change->second + ")";
     } else if (!evidence.expired.empty()) {
       result.why = "expired (" + evidence.expired + ")";
     } else if (again && !(evidence.underWay && evidence.suite == site_.burnIn.suite)) {
-      result.again = true;
+      result.purpose = alone ? Purpose::AgainAlone : Purpose::Again;
       result.why = "tested before";
+      const auto due = dueStages(stages_, evidence);
+      for (std::size_t at = 0; alone && at < due.size(); ++at) {
+        result.due[at] = due[at] || stages_[at].stage->scope == Scope::Tray;
+      }
     } else {
       result.due = dueStages(stages_, evidence);
-      result.why = evidence.underWay ? "left unfinished" : "passed in part";
+      if (!result.isDue()) result.purpose = Purpose::Partner;
+      result.why = "due for " + namesOfDue(result.due);
     }
     return result;
   }
 
  private:
+  std::string namesOfDue(const std::vector<bool>& due) const {
+    constexpr std::size_t kMostNames = 4;
+    std::vector<std::string> names;
+    for (std::size_t at = 0; at < due.size(); ++at) {
+      if (due[at]) names.push_back(stages_[at].stage->name);
+    }
+    if (names.size() == due.size() && names.size() > 1) return "every stage";
+    if (const auto count = names.size(); count > kMostNames) {
+      names.resize(kMostNames - 1);
+      names.back() += " and " + counted(count - names.size(), "more stage");
+    }
+    return joined(names, ", ");
+  }
+
   bool replaced(const Device& tray, const Quarantine& quarantine) const {
     const auto facts = facts_.find(tray.name);
     return facts != facts_.end() && isAnotherUnit(quarantine, facts->second->serial);
@@ -248,7 +270,8 @@ std::vector<Candidate> findCandidates(Plan& plan, const std::vector<Sighting>& s
                                       const Stages& stages, const Knowledge& knowledge,
                                       const Site& site, const Providers& providers, bool again) {
   const CandidateFinder finder(plan, sightings, stages, knowledge, site);
-  std::vector<Candidate> candidates;
+  Trays testable;
+  std::map<std::string, int> counts;  // By rack.
   for (const auto& tray : site.inventory.devices()) {
     if (tray.role != Role::Compute || !plan.declarations.contains(tray.name) ||
         plan.obstacles.contains(tray.name)) {
@@ -256,10 +279,16 @@ std::vector<Candidate> findCandidates(Plan& plan, const std::vector<Sighting>& s
     }
     if (auto why = finder.whyNotTestable(tray, providers); !why.empty()) {
       plan.notices.push_back({tray.name, std::move(why)});
-    } else if (auto one = finder.candidate(tray, again);
-               one.isDue() || one.booting || !knowledge.busy.contains(tray.name)) {
-      candidates.push_back(std::move(one));
+    } else {
+      testable.push_back(&tray);
+      ++counts[tray.scope()];
     }
+  }
+  std::vector<Candidate> candidates;
+  for (const Device* tray : testable) {
+    auto one = finder.candidate(*tray, again, counts[tray->scope()] == 1);
+    if (one.isDue() || one.booting || !knowledge.busy.contains(tray->name))
+      candidates.push_back(std::move(one));
   }
   return candidates;
 }

@@ -8,7 +8,7 @@
 #include "engine/plan/assessment.hpp"
 #include "engine/plan/plan.hpp"
 #include "engine/run/environment.hpp"
-#include "engine/workflows/burn_in/suite.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform::burn_in {
 
@@ -16,7 +16,7 @@ struct Candidate {
   const Device* tray = nullptr;
   std::vector<bool> due;  // By stage. With none, it may still keep others company.
   std::string why;
-  bool again = false;
+  Preparation::Purpose purpose = Preparation::Purpose::Due;
   bool booting = false;
 
   bool isDue() const;

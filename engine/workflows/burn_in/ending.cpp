@@ -6,14 +6,15 @@
 #include <optional>
 
 #include "engine/base/text.hpp"
+#include "engine/domain/training/judges.hpp"
 
 namespace rackform::burn_in {
 namespace {
 
 using RunState = NodeRun::State;
 
-/// What shells, containers and our own programs answer when a program is missing.
-constexpr int kNoSuchProgram = 127;
+/// EX_CONFIG of sysexits.h, by which a site's command blames a setting.
+constexpr int kBadSetting = 78;
 
 std::string withDetail(const std::string& text, const NodeRun& run) {
   return run.detail.empty() ? text : text + ": " + run.detail;
@@ -22,9 +23,10 @@ std::string withDetail(const std::string& text, const NodeRun& run) {
 /// Why the job never got going on a node, which leaves its output without meaning.
 std::optional<Finding> failureToStart(const NodeRun& run, const Job& job, bool launched) {
   if (run.state == RunState::NoProgram) {
-    return Finding{Grade::Unmeasured,
-                   run.detail.empty() ? job.command.front() + " is not installed" : run.detail,
-                   run.node, "install it, or name its path or an image in the BurnIn"};
+    std::string text = run.detail.empty() ? job.command.front() + " is not installed" : run.detail;
+    if (training::isOwnJobLine(text)) text = job.command.front() + " has no PyTorch";
+    return Finding{Grade::Unmeasured, text, run.node,
+                   "install it, or give its path or an image in a BurnIn"};
   }
   if (run.state == RunState::NotStarted || (run.state == RunState::Unreachable && !launched)) {
     return Finding{Grade::Configuration, withDetail("the job could not be started", run), run.node};
@@ -56,11 +58,9 @@ void addExitCode(Judgement& judgement, const NodeRun& run, const Job& job, bool 
   // mpirun exits for all of its ranks.
   const auto node = job.style == Job::Style::Mpi ? "" : run.node;
   const auto text = fmt::format("{} exited with code {}", job.command.front(), run.code);
-  if (run.code == kNoSuchProgram && judgement.grade != Grade::Hardware) {
-    const bool explained = judgement.grade == Grade::Unmeasured && !judgement.findings.empty();
-    judgement.add({Grade::Unmeasured, explained ? text : text + ": a program is missing", node});
-  } else if (decides) {
-    judgement.add({Grade::Hardware, text, node});
+  if (decides) {
+    judgement.add({run.code == kBadSetting ? Grade::Configuration : Grade::Hardware,
+                   withDetail(text, run), node});
   } else if (judgement.grade == Grade::Pass) {
     judgement.add({Grade::Unmeasured, text + ", though its output shows nothing wrong", node});
   }

@@ -43,6 +43,11 @@ std::string safeLines(const std::string& tail, const Environment& environment) {
   return joined(lines, "\n");
 }
 
+std::string lastLineOf(const std::string& tail) {
+  const auto text = trimmed(tail);
+  return std::string(text.substr(text.rfind('\n') + 1));
+}
+
 /// The run whose log best shows what went wrong.
 const NodeRun& tellingRun(const Judgement& judgement, const Job& job,
                           const std::vector<NodeRun>& runs) {
@@ -253,10 +258,14 @@ Judgement JobStep::readOutput(const std::vector<NodeRun>& runs,
   return judgement;
 }
 
-Report JobStep::finish(const std::vector<NodeRun>& runs, const Attempt& attempt, bool launched) {
+Report JobStep::finish(std::vector<NodeRun> runs, const Attempt& attempt, bool launched) {
   std::map<std::string, std::string> tails;
+  Judgement output = readOutput(runs, tails);
+  for (auto& run : runs) {
+    if (run.state == NodeState::Exited) run.detail = lastLineOf(tails[run.node]);
+  }
   Trial trial = trialOf(
-      withEnding(readOutput(runs, tails), job_, runs, launched, !toolOf(*stage_->stage)), attempt);
+      withEnding(std::move(output), job_, runs, launched, !toolOf(*stage_->stage)), attempt);
   const bool passed = trial.judgement.grade == Grade::Pass;
   if (const NodeRun& run = tellingRun(trial.judgement, job_, runs); !passed) {
     if (!run.logPath.empty()) trial.log = context_.environment().safe(run.node + ":" + run.logPath);

@@ -32,7 +32,7 @@ class JobStep {
   Report stop(const Attempt& attempt);
   bool mayStillRun(const std::vector<NodeRun>& runs, const Attempt& attempt) const;
   Report again(const Attempt& attempt) const;
-  Report finish(const std::vector<NodeRun>& runs, const Attempt& attempt, bool launched);
+  Report finish(std::vector<NodeRun> runs, const Attempt& attempt, bool launched);
   Judgement readOutput(const std::vector<NodeRun>& runs, std::map<std::string, std::string>& tails);
   Trial trialOf(Judgement judgement, const Attempt& attempt) const;
 

@@ -96,11 +96,9 @@ class StagePlanner {
   }
 
   void prepare(const Candidate& candidate) {
-    using Purpose = Preparation::Purpose;
     if (!prepared_.insert(&candidate).second) return;
-    Purpose purpose = candidate.again ? Purpose::Again : Purpose::Due;
-    if (!candidate.isDue()) purpose = Purpose::Partner;
-    append(prepareStep(candidate.tray->name, {site_.burnIn.suite, purpose, candidate.booting}));
+    append(prepareStep(candidate.tray->name,
+                       {site_.burnIn.suite, candidate.purpose, candidate.booting}));
   }
 
   /// It waits only for the end of what came before: each step leaves out the trays in trouble.

@@ -24,10 +24,12 @@ void closeOpenTrials(const std::string& tray, bool resumes, Store& store, Eviden
   for (auto& trial : update.trials) trial.open = false;
 }
 
-void forgetDueStages(Evidence& evidence, const Stages& stages, bool all) {
+void forgetDueStages(Evidence& evidence, const Stages& stages, Purpose purpose) {
   const auto due = dueStages(stages, evidence);
   for (std::size_t at = 0; at < stages.size(); ++at) {
-    if (all || due[at]) evidence.stages.erase(stages[at].digest);
+    const bool again = purpose == Purpose::Again ||
+                       (purpose == Purpose::AgainAlone && stages[at].stage->scope == Scope::Tray);
+    if (again || due[at]) evidence.stages.erase(stages[at].digest);
   }
 }
 
@@ -43,7 +45,7 @@ void openEvidence(const Device& tray, Values basis, const Preparation& preparati
   if (preparation.purpose != Purpose::Partner || !stands) {
     closeOpenTrials(tray.name, resumes, context.store(), update);
     forgetDueStages(evidence, stagesOf(preparation.suite, context.site()),
-                    preparation.purpose == Purpose::Again && !resumes);
+                    resumes ? Purpose::Due : preparation.purpose);
     evidence.suite = preparation.suite;
     evidence.underWay = true;
   }

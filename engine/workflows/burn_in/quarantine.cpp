@@ -1,5 +1,7 @@
 #include "engine/workflows/burn_in/quarantine.hpp"
 
+#include "engine/workflows/burn_in/steps.hpp"
+
 namespace rackform::burn_in {
 
 std::vector<std::string> quarantineByHand(const std::vector<std::string>& trays,
@@ -8,7 +10,9 @@ std::vector<std::string> quarantineByHand(const std::vector<std::string>& trays,
   EvidenceUpdate update;
   std::vector<std::string> added;
   for (const auto& tray : trays) {
-    if (before.contains(tray)) continue;
+    const auto earlier = before.find(tray);
+    if (earlier != before.end() && (earlier->second.by == kOwner || quarantine.reason.empty()))
+      continue;
     added.push_back(tray);
     Quarantine& entry = update.quarantines[tray] = quarantine;
     entry.serial = valueOf(withPrefix(store.notes(tray), Notes::kIdentity), "serial");

@@ -7,7 +7,7 @@
 
 namespace rackform::burn_in {
 
-/// Returns the trays that were not quarantined before. The others keep their reason and evidence.
+/// Returns the trays that it was set for. A reason replaces an operator's, and never burn-in's.
 std::vector<std::string> quarantineByHand(const std::vector<std::string>& trays,
                                           const Quarantine& quarantine, Store& store);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
 
@@ -12,6 +14,8 @@ namespace rackform::burn_in {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::array<std::string_view, 4> kPurposes{"partner", "due", "again", "again-alone"};
 
 Step ownStep(const char* verb, std::string id, std::string summary,
              std::vector<std::string> trays) {
@@ -26,12 +30,9 @@ Step ownStep(const char* verb, std::string id, std::string summary,
 }  // namespace
 
 Step prepareStep(const std::string& tray, const Preparation& preparation) {
-  using Purpose = Preparation::Purpose;
   Step step = ownStep(verbs::kPrepare, tray + "/burn-in", "get ready for burn-in", {tray});
   step.arguments["suite"] = preparation.suite;
-  if (preparation.purpose != Purpose::Due) {
-    step.arguments["purpose"] = preparation.purpose == Purpose::Again ? "again" : "partner";
-  }
+  step.arguments["purpose"] = kPurposes.at(static_cast<std::size_t>(preparation.purpose));
   if (preparation.booting) step.arguments["booting"] = "true";
   step.estimate = preparation.booting ? Duration(2min) : Duration(5s);
   return step;
@@ -40,9 +41,9 @@ Step prepareStep(const std::string& tray, const Preparation& preparation) {
 Preparation preparationOf(const Step& step) {
   Preparation preparation{.suite = valueOf(step.arguments, "suite"),
                           .booting = step.arguments.contains("booting")};
-  const auto purpose = valueOf(step.arguments, "purpose");
-  if (purpose == "again") preparation.purpose = Preparation::Purpose::Again;
-  if (purpose == "partner") preparation.purpose = Preparation::Purpose::Partner;
+  const auto* const purpose = std::ranges::find(kPurposes, valueOf(step.arguments, "purpose"));
+  if (purpose != kPurposes.end())
+    preparation.purpose = static_cast<Preparation::Purpose>(purpose - kPurposes.begin());
   return preparation;
 }
 

@@ -28,9 +28,10 @@ inline constexpr const char* kConclude = "conclude";
 
 struct Preparation {
   enum class Purpose : std::uint8_t {
-    Partner,  // It only keeps others company.
-    Due,      // Stages that it has passed stand.
-    Again,    // They are run again, unless it is in the middle of this very suite.
+    Partner,     // It only keeps others company.
+    Due,         // Stages that it has passed stand.
+    Again,       // They are run again, unless it is in the middle of this very suite.
+    AgainAlone,  // Only its own stages are, since it is the only one of its rack.
   };
 
   std::string suite;

@@ -71,8 +71,7 @@ TEST_CASE("a tray that is quarantined by hand loses its pass for good") {
   lab.apply();
   CHECK(burn_in::quarantineByHand({"r2-c02"}, {.reason = "noisy", .by = "alice"}, lab.store())
             .size() == 1);
-  CHECK(
-      burn_in::quarantineByHand({"r2-c02"}, {.reason = "other", .by = "bob"}, lab.store()).empty());
+  CHECK(burn_in::quarantineByHand({"r2-c02"}, {.by = "bob"}, lab.store()).empty());
   CHECK(lab.standingOf("r2-c02").reason == "noisy (by alice)");
   burn_in::liftQuarantine({"r2-c02"}, lab.store());
   CHECK(lab.traysThatAre(Standing::Untested) == "r2-c02");
