@@ -72,7 +72,7 @@ void checkWholeSite(Lowering& lowering) {
 Site lowerWithoutDevices(const config::SiteFiles& files, const config::DocumentSet& documents,
                          config::Diagnostics& errors) {
   Lowering lowering{files, documents, errors};
-  for (const auto& kind : kKinds) lowerKind(kind, lowering);
+  lowerAll(lowering);
   if (!errors.empty()) throw InvalidInput(errors.list());
   return std::move(lowering.site);
 }

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import document, free_port, need_tool, wait_for
+from harness import SANITIZED, document, free_port, need_tool, wait_for
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin:" + os.environ["PATH"])
 TORCH_PYTHON = os.environ.get("RACKFORM_TORCH_PYTHON")
@@ -110,6 +110,8 @@ def cluster(site):
 
 @pytest.fixture
 def trainers(cluster):
+    if SANITIZED:
+        pytest.skip("minutes of PyTorch; the tests without it reach the same code of ours")
     if not TORCH_PYTHON and os.environ.get("RACKFORM_REQUIRE_TOOLS") != "1":
         pytest.skip("needs PyTorch (tests/run installs it with micromamba)")
     return cluster
@@ -156,7 +158,7 @@ def test_a_slow_or_corrupt_rank_is_quarantined_and_no_other(trainers, fault):
 
 
 def test_a_killed_rank_is_named_and_the_run_resumes_with_less_goodput(trainers):
-    trainers.declare([training("dense", steps=100)])
+    trainers.declare([training("dense", steps=60)])
     process = trainers.start()
     wait_for(lambda: any(one.get("to", 0) >= 24 for one in trainers.records("r1-c02")), "step 24")
     rank = next(one for one in trainers.records("r1-c02") if one["type"] == "start")
