@@ -32,7 +32,7 @@ void ShellLauncher::onEachNode(const Job& job,
 std::vector<NodeRun> ShellLauncher::launch(const Job& job) {
   if (job.command.empty()) throw Error("the job " + printable(job.id) + " has no command");
   std::vector<NodeRun> runs = look(job);
-  // A job that is everywhere already is not stopped just because a node is out of reach for now.
+  // A job that is everywhere already is not stopped just because a node is out of reach.
   if (std::ranges::none_of(runs, isAbsent)) return runs;
 
   if (std::ranges::none_of(runs, cannotStart)) {

@@ -46,6 +46,12 @@ def need_tool(present, package):
     pytest.skip(f"needs {package} (apt install {package})")
 
 
+def skip_if_sanitized(why):
+    """For what takes minutes there, and reaches no code of ours that other tests do not."""
+    if SANITIZED:
+        pytest.skip(f"not under the sanitizers: {why}")
+
+
 def document(kind, name, spec):
     return {"apiVersion": "rackform/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 

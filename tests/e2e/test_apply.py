@@ -183,6 +183,6 @@ def test_real_bundles_are_uploaded_to_a_served_site(site):
 def test_state_from_a_newer_release_is_refused(site):
     site.racks().apply()
     with sqlite3.connect(site.folder / ".rackform/sim/state.db") as state:
-        assert state.execute("PRAGMA user_version").fetchone() == (1,)
+        assert state.execute("PRAGMA user_version").fetchone() == (2,)
         state.execute("PRAGMA user_version = 99")
     assert "newer rackform" in site.sim("plan", code=1).stderr

@@ -5,7 +5,7 @@ import signal
 import sqlite3
 
 import pytest
-from harness import GB200_BUNDLES, document, wait_for
+from harness import GB200_BUNDLES, document, skip_if_sanitized, wait_for
 
 
 @pytest.fixture
@@ -21,6 +21,12 @@ def racks(site):
 def burn_in(site, *words, faults=(), **options):
     flags = [word for fault in faults for word in ("--sim-fault", fault)]
     return site.run("burn-in", "run", "site", "--sim", *words, *flags, **options)
+
+
+def past_factory(site):
+    declared, site.others = site.others, []
+    site.past_factory().others = declared
+    return site
 
 
 def others_than(phase, site):
@@ -48,6 +54,8 @@ def test_apply_accepts_healthy_racks_by_every_stage_of_the_standard_suite(racks)
     ],
 )
 def test_each_fault_is_traced_to_its_tray_and_no_other(racks, fault, phase, telling, form):
+    if form:
+        skip_if_sanitized("the lasting form runs there")
     racks.apply(faults=[f"{fault}{form}:r2-c03"], code=2)
     troubled = others_than("accepted", racks)
     assert list(troubled) == ["r2-c03"]
@@ -138,6 +146,13 @@ def test_the_report_names_an_accepted_tray_that_could_not_be_tested_again(racks)
     )
 
 
+def test_a_new_tray_that_stays_off_is_not_waited_for(racks):
+    del racks.compute["power"]
+    result = racks.apply(code=2)
+    assert "it is off; declare power: On" in result.stdout
+    assert "waiting for its host" not in result.stderr
+
+
 def test_a_busy_tray_is_not_loaded(racks):
     racks.apply(faults=["gpu-busy:r1-c01"], code=2)
     assert "in use" in others_than("accepted", racks)["r1-c01"]["reason"]
@@ -204,7 +219,7 @@ def test_a_saved_plan_holds_its_burn_in(racks):
 
 
 def test_a_saved_plan_that_flashed_keeps_its_passes_when_it_resumes(racks):
-    racks.past_factory().firmware(GB200_BUNDLES)
+    past_factory(racks).firmware(GB200_BUNDLES)
     racks.sim("plan", "--out", "saved.plan")
     before = len(racks.events("job-start", device="r1-c01"))
     process = racks.start("apply", "saved.plan", "--yes")
@@ -216,7 +231,7 @@ def test_a_saved_plan_that_flashed_keeps_its_passes_when_it_resumes(racks):
 
 
 def test_11_a_leaking_tray_keeps_burn_in_off_its_rack(racks):
-    racks.past_factory()
+    past_factory(racks)
     racks.apply(faults=["leak:r1-c03"], code=2)
     assert {one["device"][:2] for one in racks.events("job-start")} == {"r2"}
 

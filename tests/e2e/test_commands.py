@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BINARY, ROOT, document
+from harness import BINARY, ROOT, document, skip_if_sanitized
 
 COMMANDS = [
     "init",
@@ -33,7 +33,8 @@ def test_init_writes_a_site_that_converges_and_overwrites_nothing(site):
     assert "overwrites nothing" in site.run("init", "s", code=1).stderr
 
 
-def test_the_demo_brings_up_two_racks_and_shows_an_empty_plan(tmp_path):
+def test_the_demo_brings_up_two_racks_and_catches_its_planted_fault(tmp_path):
+    skip_if_sanitized("smaller racks run the same suite")
     demo = subprocess.run(
         [ROOT / "examples/demo"],
         env=os.environ | {"RACKFORM": BINARY},
@@ -42,7 +43,9 @@ def test_the_demo_brings_up_two_racks_and_shows_an_empty_plan(tmp_path):
         text=True,
         check=True,
     )
-    assert "36 devices brought to the declared state" in demo.stdout
+    assert "r002-c07: quarantined" in demo.stdout
+    assert "35 devices brought to the declared state" in demo.stdout
+    assert "35 of 36 trays accepted" in demo.stdout
     assert "No changes: 36 devices as declared." in demo.stdout
 
 

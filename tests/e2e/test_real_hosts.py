@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, document, free_port, need_tool, wait_for
+from harness import document, free_port, need_tool, skip_if_sanitized, wait_for
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin:" + os.environ["PATH"])
 TORCH_PYTHON = os.environ.get("RACKFORM_TORCH_PYTHON")
@@ -110,8 +110,7 @@ def cluster(site):
 
 @pytest.fixture
 def trainers(cluster):
-    if SANITIZED:
-        pytest.skip("minutes of PyTorch; the tests without it reach the same code of ours")
+    skip_if_sanitized("it is mostly PyTorch")
     if not TORCH_PYTHON and os.environ.get("RACKFORM_REQUIRE_TOOLS") != "1":
         pytest.skip("needs PyTorch (tests/run installs it with micromamba)")
     return cluster

@@ -87,7 +87,7 @@ def test_the_page_gives_the_verdict_and_its_evidence(tested):
 
     [card] = dom.by_id("quarantines").all("article")
     assert card.all("h3")[0].text.startswith(f"{SLOW}slot 3, serial number ")
-    assert card.rows()[0][:4] == ["rack-training", "0", "r1-c[01-06]", "✕ Failed"]
+    assert card.rows()[0][:4] == ["rack-training", "1", "r1-c[01-06]", "✕ Failed"]
     assert ["r1-c[01-02,04-06]", "✓ Passed"] in [row[2:4] for row in card.rows()]
     assert card.all("pre")[0].text
 

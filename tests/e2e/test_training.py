@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import BINARY, ROOT, wait_for
+from harness import BINARY, ROOT, skip_if_sanitized, wait_for
 
 PREFIX = "RACKFORM-TRAIN "
 TORCH_PYTHON = os.environ.get("RACKFORM_TORCH_PYTHON")
@@ -21,6 +21,7 @@ STEPS = 24
 
 @pytest.fixture(scope="module")
 def python():
+    skip_if_sanitized("it is mostly PyTorch")
     if TORCH_PYTHON:
         return TORCH_PYTHON
     if os.environ.get("RACKFORM_REQUIRE_TOOLS") == "1":

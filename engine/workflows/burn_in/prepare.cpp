@@ -1,8 +1,8 @@
 #include "engine/workflows/burn_in/prepare.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "engine/base/text.hpp"
+#include "engine/run/observe.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/basis.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
@@ -77,6 +77,17 @@ std::optional<Report> checkSensors(const std::string& tray, Context& context) {
   return notLoaded(text);
 }
 
+/// A plan cannot see the power of a tray that still has its factory password.
+bool isOffForGood(const Device& tray, Context& context) {
+  const auto intent = context.site().machines.find(tray.name);
+  if (intent == context.site().machines.end() || intent->second.power) return false;
+  return std::ranges::any_of(context.resources(), [&](const Resource& resource) {
+    return resource.device == tray.name && !resource.hosted &&
+           observeOnce(resource, Provider::Depth::Identity, context.environment()).facts.power ==
+               Power::Off;
+  });
+}
+
 /// A partner that cannot serve is in no trouble.
 Report sitOut(const std::string& tray, const std::string& why, Context& context) {
   context.withdraw(tray, {.reason = context.environment().safe(why)});
@@ -97,6 +108,7 @@ Report prepare(const Step& step, const Attempt& attempt, Context& context) {
   try {
     host = reader->readHost(tray.name);
   } catch (const Unreachable& error) {
+    if (isOffForGood(tray, context)) return notLoaded("it is off; declare power: On");
     const bool booting = preparation.booting || mayBeBooting(tray.name, environment);
     if (!booting || !error.details().transient || context.now() >= attempt.firstLook + kLongestBoot)
       throw;
