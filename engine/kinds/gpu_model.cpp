@@ -23,13 +23,16 @@ CollectiveFigure collectiveFigureOf(const Node& spec, config::Diagnostics& error
                           .trayGbps = positiveNumber(spec, "trayGbps", errors).value_or(0),
                           .bandwidth = publishedBandwidthOf(spec, errors)};
   figure.maxGpus = integerOf(spec["maxGpus"]).value_or(figure.minGpus);
-  figure.nvlinkAcrossNodes = spec["nvlinkAcrossNodes"].isAbsent() || isTrue(spec["nvlinkAcrossNodes"]);
+  figure.nvlinkAcrossNodes =
+      spec["nvlinkAcrossNodes"].isAbsent() || isTrue(spec["nvlinkAcrossNodes"]);
   if (figure.maxGpus < figure.minGpus) errors.add(spec["maxGpus"], "'maxGpus' is less than 'gpus'");
   return figure;
 }
 
 void layGpuFigures(const Node& spec, GpuModel& model, config::Diagnostics& errors) {
-  const auto whole = [&](const char* key, int& value) { value = integerOf(spec[key]).value_or(value); };
+  const auto whole = [&](const char* key, int& value) {
+    value = integerOf(spec[key]).value_or(value);
+  };
   const auto rate = [&](const char* key, double& value) {
     value = positiveNumber(spec, key, errors).value_or(value);
   };
@@ -70,8 +73,10 @@ std::string gpuModelDigest(const GpuModel& model) {
     return fmt::format("{} {}", bandwidth.gigabytesPerSecond, bandwidth.floor.value_or(0));
   };
   for (const auto& [key, peak] : model.peakTflops) text += fmt::format("\npeak {} {}", key, peak);
-  for (const auto& [key, mfu] : model.trainingMfuFloors) text += fmt::format("\nmfu {} {}", key, mfu);
-  for (const auto& [key, copy] : model.copies) text += fmt::format("\ncopy {} {}", key, numbers(copy));
+  for (const auto& [key, mfu] : model.trainingMfuFloors)
+    text += fmt::format("\nmfu {} {}", key, mfu);
+  for (const auto& [key, copy] : model.copies)
+    text += fmt::format("\ncopy {} {}", key, numbers(copy));
   for (const auto& figure : model.collectives) {
     text += fmt::format("\n{} {} {} {} {} {} {}", figure.collective, figure.minGpus, figure.maxGpus,
                         figure.racks, figure.nvlinkAcrossNodes, figure.trayGbps,

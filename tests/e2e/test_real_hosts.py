@@ -28,6 +28,7 @@ class Cluster:
         self.site, self.stack = site, stack
         self.folder = site.folder.parent
         self.work = self.folder / "work"
+        self.first_job = None
         for name in ("id", "host"):
             keygen = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / name]
             subprocess.run(keygen, check=True)
@@ -84,9 +85,10 @@ class Cluster:
         return json.loads(out)
 
     def records(self, tray):
-        """Of the first job that has a log there."""
-        lines = [log.read_text() for log in self.work.glob(f"jobs/*/{tray}/log")]
-        whole = "".join(lines[:1]).split("\n")[:-1]
+        """Of the first job that was seen."""
+        self.first_job = self.first_job or next(self.work.glob("jobs/*"), None)
+        log = self.first_job and self.first_job / tray / "log"
+        whole = log.read_text().split("\n")[:-1] if log and log.exists() else []
         return [json.loads(one.split(" ", 1)[1]) for one in whole if one.startswith("RACKFORM-")]
 
     def processes(self):
@@ -142,6 +144,7 @@ def test_four_ranks_train_both_models_through_sshd_though_rackform_is_killed(tra
 
     report = trainers.finish(trainers.start(), code=0)
     assert [trial["stage"] for trial in report["trials"]] == ["dense", "moe"]
+    assert report["simulated"]  # It ran with --time-scale.
     assert jobs == [report["trials"][0]["id"]]
     for trial in report["trials"]:
         assert trial["metrics"]["gpus"] == 4

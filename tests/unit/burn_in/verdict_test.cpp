@@ -72,6 +72,22 @@ TEST_CASE("when every tray fails alike, none is quarantined") {
   CHECK(lab.traysThatAre(Standing::NotAccepted) == "r[1-2]-c[01-06]");
 }
 
+TEST_CASE("trays that fail because of a part that they share are not quarantined") {
+  Lab lab;
+  auto devices = lab.site.inventory.devices();
+  for (auto& device : devices) {
+    device.labels["leaf"] = std::to_string((device.number + 1) / 2);
+    if (device.labels["leaf"] == "2") lab.world.trays[device.name].fails = {"across"};
+  }
+  lab.site.inventory = Inventory(lab.site.inventory.racks(), std::move(devices));
+  lab.site.burnIn.failureDomains = {"leaf"};
+  lab.site.burnIn.minimumTrays = 4;
+  lab.apply();
+  CHECK(lab.traysThatAre(Standing::NotAccepted) == "r[1-2]-c[03-04]");
+  CHECK(says(lab.standingOf("r1-c03").reason, "leaf=2"));
+  CHECK(lab.traysThatAre(Standing::Accepted) == "r[1-2]-c[01-02,05-06]");
+}
+
 TEST_CASE("a tray whose GPUs are in use is never loaded") {
   Lab lab;
   lab.world.trays["r1-c02"].host.gpuProcesses = {"4711 python3"};
