@@ -103,6 +103,7 @@ void addBurnIn(Reading& reading, const Environment& environment, bool again) {
   burn_in::carryJobs(plan, reading.openJobs, reading.leases, site);
   if (site.burnIn.declared) {
     std::vector<std::string> names;
+    names.reserve(plan.declarations.size());
     for (const auto& entry : plan.declarations) names.push_back(entry.first);
     const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
     const burn_in::Knowledge knowledge{environment.store.evidenceOf(names),

@@ -77,7 +77,7 @@ void Context::withdraw(const std::string& tray, Verdict verdict) {
 }
 
 void Context::noteLeak(const std::string& tray, const std::string& text,
-                       std::vector<std::string> trials) {
+                       std::vector<std::string> trials) const {
   store().hold({tray}, {text + "; " + kLeakAction, kOwner, now()});
   Quarantine quarantine{text, kLeakAction, kOwner, now()};
   quarantine.serial = valueOf(withPrefix(store().notes(tray), Notes::kIdentity), "serial");

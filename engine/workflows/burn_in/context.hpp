@@ -36,7 +36,8 @@ class Context {
   void withdraw(const std::string& tray, Verdict verdict);
 
   /// Holds and quarantines it, which keeps all load off its rack.
-  void noteLeak(const std::string& tray, const std::string& text, std::vector<std::string> trials);
+  void noteLeak(const std::string& tray, const std::string& text,
+                std::vector<std::string> trials) const;
 
   /// Records that a tray passed a limit under load. Too many in one rack withdraw it all.
   void noteBreach(const Device& tray);

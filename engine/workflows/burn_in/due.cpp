@@ -178,6 +178,7 @@ std::set<std::string> reviewEvidence(Plan& plan, const std::vector<Sighting>& si
   const auto facts = factsByDevice(sightings);
   const auto targets = plan.targets();
   std::vector<Resource> resources;
+  resources.reserve(sightings.size());
   for (const auto& sighting : sightings) resources.push_back(sighting.resource);
   EvidenceUpdate update;
   std::mutex mutex;
@@ -260,6 +261,7 @@ void expireEvidenceFor(const Plan& plan, const Site& site, Store& store) {
     return foreign.contains(site.inventory.at(entry.first).scope());
   });
   std::vector<std::string> names;
+  names.reserve(coming.size());
   for (const auto& entry : coming) names.push_back(entry.first);
   EvidenceUpdate update{.evidence = store.evidenceOf(names)};
   for (auto& [device, evidence] : update.evidence) evidence.expired = coming.at(device);

@@ -140,6 +140,7 @@ class StageRuling {
 
   void yieldRound(const Ruling& ruling) {
     std::vector<std::string> names;
+    names.reserve(members_.size());
     for (const auto& member : members_) names.push_back(member.tray->name);
     Step next = ruleStep("next", stage_, std::move(names));
     for (auto group : ruling.next) {

@@ -56,6 +56,7 @@ Stages stagesOf(const std::string& suite, const Site& site) {
   const auto found = site.suites.find(suite);
   if (found == site.suites.end()) {
     std::vector<std::string> names;
+    names.reserve(site.suites.size());
     for (const auto& known : site.suites) names.push_back(known.first);
     throw Error(fmt::format("there is no suite '{}'; there are: {}", printable(suite),
                             joined(names, ", ")));

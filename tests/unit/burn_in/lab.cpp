@@ -72,6 +72,7 @@ std::vector<NodeRun> MemoryTrays::launch(const Job& job) {
     runs.insert_or_assign(job.id, Run{job, clock_.now()});
   }
   std::vector<NodeRun> states;
+  states.reserve(job.nodes.size());
   for (const auto& node : job.nodes) states.push_back(stateOf(runs.at(job.id), node));
   return states;
 }
