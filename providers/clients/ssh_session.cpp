@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "engine/base/text.hpp"
 
@@ -32,6 +33,18 @@ std::string hostKeyPreference(const KnownKeys& known) {
     return std::ranges::find(known.trusted, type, &HostKey::type) != known.trusted.end();
   });
   return joined(algorithms, ",");  // libssh2 drops those that it does not have.
+}
+
+/// libssh2 1.10 drops an unknown name with an overlapping memcpy, so it is given none.
+void preferHostKeys(LIBSSH2_SESSION* session, const std::string& preference) {
+  const char** names = nullptr;
+  const int count = libssh2_session_supported_algs(session, LIBSSH2_METHOD_HOSTKEY, &names);
+  if (count <= 0) return;
+  const std::set<std::string> supported(names, names + count);
+  libssh2_free(session, static_cast<void*>(names));
+  auto wanted = split(preference, ',');
+  std::erase_if(wanted, [&](const std::string& name) { return !supported.contains(name); });
+  libssh2_session_method_pref(session, LIBSSH2_METHOD_HOSTKEY, joined(wanted, ",").c_str());
 }
 
 }  // namespace
@@ -146,7 +159,7 @@ void Session::connect(const Hop& hop) {
 
 void Session::shakeHands(const Hop& hop, Trust& trust) {
   const KnownKeys known = trust.keysOf(hop);
-  libssh2_session_method_pref(session_, LIBSSH2_METHOD_HOSTKEY, hostKeyPreference(known).c_str());
+  preferHostKeys(session_, hostKeyPreference(known));
   const int code = finish([&] { return libssh2_session_handshake(session_, wire_->descriptor()); });
   if (code == LIBSSH2_ERROR_KEX_FAILURE && wire_->failure().empty()) {
     throw Unreachable(
