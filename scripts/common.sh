@@ -102,7 +102,7 @@ install_pytorch() {
   installed() { compgen -G "$prefix/conda-meta/pytorch-2.10.*.json" >/dev/null; }
   if ! installed && has micromamba; then
     say "Installing $spec in .tools/"
-    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" >&2
+    micromamba create -q -y -p "$prefix" --override-channels -c conda-forge "$spec" python=3.12 >&2
   fi
   installed && export RACKFORM_TORCH_PYTHON=$prefix/bin/python && return
   say "PyTorch is missing. Set RACKFORM_TORCH_PYTHON to a Python that has it," \
