@@ -21,6 +21,9 @@ int runBurnIn(const Options& options);
 int runQuarantine(const Options& options);
 int runJudge(const Options& options);
 int runReport(const Options& options);
+int runImport(const Options& options);
+int runFirmware(const Options& options);
+int runServe(const Options& options);
 int runSim(const Options& options);
 
 }  // namespace rackform::cli

@@ -91,11 +91,24 @@ class CommandLine {
     to.add_option("--exclude", options_.excludes, "Not these")->allow_extra_args(false);
   }
 
+  void withErase(CLI::App& to) {
+    to.add_option("--allow-erase", options_.allowErase, "Let an image overwrite these nodes' disks")
+        ->type_name("TARGET")
+        ->allow_extra_args(false);
+  }
+
   void addWritingCommands() {
     const char* group = "Write a site";
     command("init", group, "Write a commented site to start from", "my-site", runInit, "DIR",
             "The folder to write it in");
     withState(command("validate", group, "Check a site offline", "my-site", runValidate));
+
+    auto& import = command("import", group, "Add a builder's spreadsheet to a site",
+                           "my-site delivery-1.csv --model gb300-nvl72", runImport);
+    import.add_option("CSV", options_.files, "Racks, slots, serials, MACs and factory passwords")
+        ->required();
+    import.add_option("--model", options_.model, "The model of the racks that are new to the site");
+    import.add_flag("--dry-run", options_.dryRun, "Say what would change, and write nothing");
 
     auto& discover = command("discover", group, "Read what is really there",
                              "my-site --emit-site adopted.yaml", runDiscover);
@@ -125,6 +138,7 @@ class CommandLine {
                 "my-site --target r001 --out r001.plan", runPlan);
     withState(plan);
     withSelection(plan);
+    withErase(plan);
     plan.add_option("--out", options_.out, "Save the plan, for apply")->type_name("FILE");
     plan.add_flag("--offline", options_.offline, "Read nothing: plan as if from factory state");
     plan.add_flag("--allow-unreachable", options_.allowUnreachable,
@@ -136,9 +150,12 @@ class CommandLine {
                           "SITE", "A site, or a plan saved by plan --out");
     withState(apply);
     withSelection(apply);
+    withErase(apply);
     apply.add_flag("-y,--yes", options_.yes, "Do not ask");
     apply.add_flag("--allow-unreachable", options_.allowUnreachable,
                    "Exit 2, not 1, for devices that could not be reached");
+
+    withState(command("serve", group, "Serve network boots until stopped", "my-site", runServe));
 
     auto& hold = namingCommand("hold", "End all automatic writes to devices, even during an apply",
                                "my-site r001-c07 --reason 'reseating a cable'", runHold);
@@ -241,6 +258,15 @@ class CommandLine {
     auto& status = command("status", group, "Show where each device stands", "my-site", runStatus);
     withState(status);
     withSelection(status);
+
+    auto& firmware =
+        command("firmware", group, "Show the fleet's versions against the baseline, odd ones first",
+                "my-site --target r001", runFirmware);
+    withState(firmware);
+    withSelection(firmware);
+    firmware.add_flag("--all", options_.all, "Also list the components that no baseline covers");
+    firmware.add_flag("--allow-unreachable", options_.allowUnreachable,
+                      "Do not exit 1 for devices that cannot be read");
 
     auto& explain =
         command("explain", group, "Show one device's settings, their origins and its history",

@@ -35,6 +35,12 @@ struct Options {
   std::string reason;
 
   bool lift = false;
+  std::vector<std::string> allowErase;  // Selectors.
+  bool all = false;
+
+  // For `import`, whose CSVs are in `files`.
+  std::string model;
+  bool dryRun = false;
 
   // For `burn-in run`.
   std::string suite;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/stand_ins.hpp"
 #include "engine/base/digest.hpp"
 #include "engine/base/files.hpp"
 #include "engine/base/names.hpp"
@@ -69,20 +70,6 @@ void describeHosts(sim::Description& description, const BurnIn& burnIn) {
                          .portCount = network.portsPerTray,
                          .portGbps = network.portGbps};
   for (const auto& [name, path] : burnIn.tools) description.programs[path] = name;
-}
-
-void substituteBundles(Site& site, const std::filesystem::path& directory) {
-  std::filesystem::create_directories(directory);
-  for (auto& [name, baseline] : site.baselines) {
-    for (auto& bundle : baseline.bundles) {
-      std::string content = "A stand-in for the bundle " + bundle.sha256 + "\n";
-      for (const auto& [id, version] : bundle.versions)
-        content += fmt::format("{} {}\n", id, version);
-      bundle.sha256 = sha256(content);
-      bundle.file = directory / (bundle.sha256 + ".bin");
-      replaceFile(bundle.file, content);
-    }
-  }
 }
 
 void substituteAccess(Site& site, const sim::Addresses& addresses) {
@@ -174,6 +161,7 @@ std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::pat
                                           const Options& options) {
   const auto home = std::filesystem::absolute(directory / "devices");
   substituteBundles(site, std::filesystem::absolute(directory / "bundles"));
+  substituteImages(site, std::filesystem::absolute(directory / "images"));
   const auto description = describeHardware(site, options.faults, site.burnIn.declared);
   auto attachment = sim::attach(home, description, options.timeScale,
                                 {std::filesystem::read_symlink("/proc/self/exe").string(),

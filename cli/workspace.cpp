@@ -7,6 +7,7 @@
 #include <array>
 #include <optional>
 
+#include "cli/bundles.hpp"
 #include "cli/local_machine.hpp"
 #include "cli/signals.hpp"
 #include "cli/simulation.hpp"
@@ -19,8 +20,11 @@
 #include "engine/workflows/burn_in/runner.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
 #include "engine/workflows/reconcile.hpp"
+#include "providers/boot/boot_provider.hpp"
 #include "providers/clients/site_secrets.hpp"
+#include "providers/dhcp/dhcp_provider.hpp"
 #include "providers/node/node_provider.hpp"
+#include "providers/nvos/nvos_provider.hpp"
 #include "providers/redfish/redfish_provider.hpp"
 #include "providers/state/sqlite_store.hpp"
 
@@ -41,12 +45,16 @@ class ProviderSet {
   ProviderSet(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
               double timeScale) {
     add(redfish::makeProvider(site, secrets, notes, clock, timeScale));
-    add(node::makeSshProvider(site, secrets, notes));
+    add(boot::makeProvider(site, secrets, notes, clock, providers_));
+    add(node::makeSshProvider(site, secrets, notes, clock));
+    add(nvos::makeProvider(site, secrets, notes, clock));
+    add(dhcp::makeProvider(site, secrets, notes, clock));
   }
 
   explicit ProviderSet(std::unique_ptr<Provider> only) { add(std::move(only)); }
 
   void add(std::unique_ptr<Provider> provider) {
+    if (!provider) return;
     auto all = providers_.all();
     all.push_back(owned_.emplace_back(std::move(provider)).get());
     providers_ = Providers(std::move(all));
@@ -109,16 +117,6 @@ Inventory inventoryOf(const Statuses& statuses) {
   return {std::move(listed), std::move(devices)};
 }
 
-void measureBundles(Site& site) {
-  for (auto& [name, baseline] : site.baselines) {
-    for (auto& bundle : baseline.bundles) {
-      std::error_code absent;
-      const auto bytes = fs::file_size(bundle.file, absent);
-      if (!absent) bundle.bytes = static_cast<std::int64_t>(bytes);
-    }
-  }
-}
-
 }  // namespace
 
 struct Workspace::Wiring {
@@ -134,7 +132,7 @@ Workspace::Workspace(Options options) : options_(std::move(options)) {
   checkFlags(options_);
   site_ = loadSite(options_.site);
   printDiagnostics(site_.warnings, "warning");
-  measureBundles(site_);
+  readBundles(site_, Fetch::No);
   selected_ = site_.inventory.select(options_.targets, options_.excludes);
   if (options_.timeScale && !options_.sim) requireLoopback(site_);
 }
@@ -223,6 +221,7 @@ const Environment& Workspace::connect() {
   wiring_ = std::make_unique<Wiring>();
   Wiring& wiring = *wiring_;
   const double scale = options_.timeScale.value_or(1);
+  if (!options_.sim) readBundles(site_, Fetch::IfNeeded);
   Site& site = options_.sim ? wiring.rehearsed.emplace(site_) : site_;
   if (options_.sim) wiring.simulator = rehearse(site, stateFolder(), options_);
   Clock& clock = options_.sim ? wiring.simulator->clock() : wiring.clock.emplace(scale);

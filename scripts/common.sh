@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(
   g++ cmake ninja-build ccache mold pkg-config doctest-dev
   libcli11-dev libcurl4-openssl-dev libfmt-dev libpugixml-dev libsqlite3-dev libssh-dev
-  libssh2-1-dev libssl-dev libyaml-cpp-dev
+  libssh2-1-dev libssl-dev libyaml-cpp-dev zlib1g-dev
 )
 test_packages=(
   python3-pytest python3-pytest-xdist python3-jsonschema python3-sushy python3-yaml

@@ -22,14 +22,9 @@ class Capability {
   virtual ~Capability() = default;
 };
 
-class PowerControl : public Capability {
+/// Whatever can flash a part of a device. All are asked before any step that cuts the device.
+class Flasher : public Capability {
  public:
-  /// Pure. The steps of one activation, with IDs that start with `prefix` and with their order
-  /// among themselves. A reboot or an aux cycle leaves the host on. `host` is its power beforehand.
-  virtual std::vector<Step> activate(const std::string& device, Activation activation,
-                                     std::optional<Power> host,
-                                     const std::string& prefix) const = 0;
-
   struct Flashing {
     enum class State : std::uint8_t { No, Yes, Unknown };
     State state = State::No;
@@ -37,8 +32,55 @@ class PowerControl : public Capability {
     Duration longestFlash{0};  // How long to wait when it cannot be known.
   };
 
-  /// Reads only. Asked before any step that cuts this device.
+  /// Reads only.
   virtual Flashing flashing(const std::string& device) = 0;
+};
+
+class PowerControl : public Flasher {
+ public:
+  /// Pure. The steps of one activation, with IDs that start with `prefix` and with their order
+  /// among themselves. A reboot or an aux cycle leaves the host on. `host` is its power beforehand.
+  virtual std::vector<Step> activate(const std::string& device, Activation activation,
+                                     std::optional<Power> host,
+                                     const std::string& prefix) const = 0;
+};
+
+/// What a management controller does on request. Each step's ID is `id`, or starts with it.
+class Controls : public Capability {
+ public:
+  /// Pure. Switches a host, a shelf's outputs or a cooling unit, whatever its state is now. A host
+  /// is asked to shut down first unless `atOnce`.
+  virtual Step switchPower(const std::string& device, Power to, bool atOnce,
+                           const std::string& id) const = 0;
+  /// Pure. Lights or clears the identify LED.
+  virtual Step locate(const std::string& device, bool lit, const std::string& id) const = 0;
+  /// Pure. Makes the next boot alone come from the network.
+  virtual Step bootOnce(const std::string& device, NetworkBoot from,
+                        const std::string& id) const = 0;
+  /// Reads only, in one request. Empty if the device does not say. Throws Error.
+  virtual std::string bootStage(const std::string& device) = 0;
+};
+
+/// Has a part in every boot of a host, as the server of a system that runs from memory has.
+class BootGuide : public Capability {
+ public:
+  struct Boot {
+    NetworkBoot from = NetworkBoot::Http;
+    Step before;  // Before the host is shut down or started.
+    Step after;   // Once it has been started; it ends when the system is up.
+  };
+
+  /// Pure. The IDs start with `prefix`.
+  virtual Boot guide(const std::string& device, const std::string& prefix) const = 0;
+};
+
+class LogSource : public Capability {
+ public:
+  /// Gets one whole file of bounded size: a relative path, and its text.
+  using Sink = std::function<void(const std::string& path, std::string_view content)>;
+
+  /// Reads only. What cannot be read is returned, a line for each, and the rest goes on.
+  virtual std::vector<std::string> collectLogs(const std::string& device, const Sink& sink) = 0;
 };
 
 /// Whatever runs work on a device. A visit drains before its first change and releases last.

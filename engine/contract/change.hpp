@@ -36,6 +36,11 @@ struct Facts {
   std::optional<Power> power;
   std::map<std::string, std::string> firmware;  // Inventory ID -> version.
 
+  std::string leak;       // Which detectors show one; empty if none does.
+  std::string bootStage;  // How far its host has booted, if it says.
+  /// What it measures, by names that end in the unit: "drawWatts", "flowLitersPerMinute".
+  std::map<std::string, double> readings;
+
   // Its settings, as a site would declare them.
   std::map<std::string, std::string> bios;
   std::vector<std::string> bootOrder;
@@ -75,10 +80,19 @@ struct Change {
   bool rackWide = false;  // Disturbs the whole rack, which is then visited as one.
   std::optional<Power> leavesHost;
   std::string bundle;  // The digest of what it rolls out.
+
+  std::vector<Need> needs;  // Besides those of its resource.
+  /// Puts another system on the host. What is reached through the host is read again afterwards.
+  bool replacesHost = false;
+  std::optional<NetworkBoot> bootsFrom;  // The boot that activates it must come from the network.
+  /// Every boot undoes it, so it is written after the visit's last activation. It has none itself.
+  bool lostAtBoot = false;
 };
 
 struct Diff {
   std::vector<Change> changes;
+  /// Changes that are in place and `lostAtBoot`. They are planned if something boots the host.
+  std::vector<Change> afterBoot;
   std::optional<Verdict> obstacle;  // Blocks every change to the device.
   std::vector<std::string> notices;
 };

@@ -26,11 +26,14 @@ constexpr auto namesOf(Power /*tag*/) {
   return std::array{"Off", "On"};
 }
 constexpr auto namesOf(Remedy /*tag*/) {
-  return std::array{"none",   "apply",  "plan",    "discover", "explain",
-                    "status", "accept", "release", "burn-in",  "lift"};
+  return std::array{"none",   "apply",   "plan",    "discover", "explain", "status",
+                    "accept", "release", "burn-in", "lift",     "erase"};
 }
 constexpr auto namesOf(Scope /*tag*/) {
   return std::array{"tray", "rack", "fabric", "site"};
+}
+constexpr auto namesOf(Step::Authority /*tag*/) {
+  return std::array{"automatic", "operator", "emergency"};
 }
 constexpr auto namesOf(StepRecord::State /*tag*/) {
   return std::array{"intent", "running", "ended"};
@@ -58,6 +61,7 @@ template std::string_view enumName(Phase);
 template std::string_view enumName(Power);
 template std::string_view enumName(Remedy);
 template std::string_view enumName(Scope);
+template std::string_view enumName(Step::Authority);
 template std::string_view enumName(StepRecord::State);
 template Activation enumNamed(std::string_view);
 template Claim::Span enumNamed(std::string_view);
@@ -66,6 +70,7 @@ template Phase enumNamed(std::string_view);
 template Power enumNamed(std::string_view);
 template Remedy enumNamed(std::string_view);
 template Scope enumNamed(std::string_view);
+template Step::Authority enumNamed(std::string_view);
 template StepRecord::State enumNamed(std::string_view);
 
 }  // namespace rackform

@@ -14,13 +14,20 @@
 
 #include "engine/base/clock.hpp"
 #include "engine/config/secret_ref.hpp"
+#include "engine/inventory/inventory.hpp"
 
 namespace rackform {
+
+struct NodeImage;
+struct NodeSettings;
+struct Package;
 
 enum class Power : std::uint8_t { Off, On };
 
 /// What it takes for a written change to come into effect, in rising order of disturbance.
 enum class Activation : std::uint8_t { None, BmcRestart, Reboot, AuxCycle };
+
+enum class NetworkBoot : std::uint8_t { Pxe, Http };
 
 /// How to reach and log in to a management controller.
 struct BmcAccess {
@@ -58,6 +65,19 @@ struct HostIntent {
   std::shared_ptr<const SshAccess> access;  // Never null.
 };
 
+/// The operating system of a switch tray.
+struct SwitchOsIntent {
+  Endpoint api;
+  int sshPort = 22;
+  std::shared_ptr<const BmcAccess> access;  // For both the API and SSH. Never null.
+};
+
+/// What a cooling unit must deliver before a rack that it serves is powered on.
+struct CoolingLimits {
+  std::optional<double> minimumLitersPerMinute;
+  std::optional<double> maximumSupplyCelsius;
+};
+
 struct AccountIntent {
   std::string username;
   std::string role;
@@ -76,8 +96,26 @@ struct MachineIntent {
   std::string builder;         // A key of Site::builders; empty to tell it from the device.
   std::string defaultBuilder;  // The rack model's, for when the device cannot be asked.
 
+  std::optional<int> gpuPowerCapWatts;
+  std::optional<bool> powerOffOnLeak;
+  CoolingLimits cooling;
+  std::optional<SwitchOsIntent> switchOs;
+  std::shared_ptr<const NodeImage> image;        // Needs a host, and the host's MAC.
+  std::shared_ptr<const NodeSettings> settings;  // Needs a host.
+
   const std::string& assumedBuilder() const { return builder.empty() ? defaultBuilder : builder; }
 };
+
+/// A file that is known by its digest. It need not exist until it is used.
+struct Artifact {
+  std::filesystem::path file;  // Absolute; empty if it comes from `url`.
+  std::string url;
+  std::string sha256;  // Lower case.
+  SourcePosition origin;
+};
+
+/// The way by which a bundle reaches its device.
+enum class Route : std::uint8_t { Bmc, Host, SwitchOs };
 
 struct Bundle {
   std::string role;
@@ -86,6 +124,13 @@ struct Bundle {
   std::map<std::string, std::string> versions;  // Inventory ID (a glob) -> version.
   SourcePosition origin;
   std::int64_t bytes = 100'000'000;  // For estimates; a usual size until the file has been seen.
+
+  std::string url;              // In place of `file`.
+  Role device = Role::Compute;  // What it is for; other devices pass over it.
+  Route route = Route::Bmc;
+  std::shared_ptr<const Package> package;  // Its PLDM header, if it has one and that was read.
+
+  Artifact artifact() const { return {file, url, sha256, origin}; }
 };
 
 struct FirmwareBaseline {
@@ -102,9 +147,17 @@ struct RecipeStage {
   /// Stages are flashed in order. With this set, the earlier ones must be in effect first.
   bool afterActivation = false;
   Duration flashTime = std::chrono::minutes(11);
+
+  enum class Push : std::uint8_t {
+    Multipart,
+    Raw,           // The image alone, to the push URI.
+    RawToService,  // The same, to the update service itself.
+  };
+  Push push = Push::Multipart;
+  std::map<std::string, std::string> oemParameters;  // A third part of a multipart push.
 };
 
-/// Who built a compute tray, which decides where its facts are and how it is flashed.
+/// Who built a device, which decides where its facts are and how it is flashed.
 struct Builder {
   struct Match {
     std::string vendor;  // Globs, compared without regard to case.
@@ -121,6 +174,7 @@ struct Builder {
   std::string rootOfTrustChassis;  // A glob: these must finish copying before a flash.
   int maxAuxCycles = 2;            // Per bundle, before its flash counts as failed.
   std::vector<RecipeStage> recipe;
+  Role device = Role::Compute;  // What it builds.
 };
 
 }  // namespace rackform

@@ -30,7 +30,8 @@ enum class Remedy : std::uint8_t {
   Accept,
   Release,
   BurnIn,
-  Lift
+  Lift,
+  Erase
 };
 
 struct Verdict {

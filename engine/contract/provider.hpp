@@ -151,6 +151,18 @@ class Providers {
     return nullptr;
   }
 
+  /// Every provider's.
+  template <typename Wanted>
+  std::vector<Wanted*> capabilities(const std::string& device) const {
+    std::vector<Wanted*> found;
+    for (Provider* provider : providers_) {
+      for (Capability* offered : provider->capabilitiesOf(device)) {
+        if (auto* wanted = dynamic_cast<Wanted*>(offered)) found.push_back(wanted);
+      }
+    }
+    return found;
+  }
+
  private:
   std::vector<Provider*> providers_;
 };

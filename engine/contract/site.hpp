@@ -10,6 +10,7 @@
 
 #include "engine/contract/burn_in.hpp"
 #include "engine/contract/intents.hpp"
+#include "engine/contract/site_network.hpp"
 #include "engine/inventory/inventory.hpp"
 
 namespace rackform {
@@ -41,6 +42,9 @@ struct Site {
   std::map<std::string, MachineIntent> machines;  // One for every device, by name.
   std::map<std::string, FirmwareBaseline> baselines;
   std::map<std::string, Builder> builders;
+  std::map<std::string, std::shared_ptr<const NodeImage>> images;
+  std::map<std::string, std::shared_ptr<const NodeSettings>> nodeSettings;
+  SiteNetwork network;
   RolloutPolicy rollout;
   Catalog catalog;
   std::map<std::string, Suite> suites;
@@ -51,5 +55,8 @@ struct Site {
   /// equal, origins aside, exactly when the same is asked of the device.
   std::function<std::vector<Setting>(const std::string& device)> settingsOf;
 };
+
+/// The bundles of a device's baseline that are meant for it and take this route, as declared.
+std::vector<const Bundle*> bundlesFor(const Site& site, const Device& device, Route route);
 
 }  // namespace rackform

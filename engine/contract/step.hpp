@@ -70,6 +70,14 @@ struct Step {
   std::vector<std::string> cuts;  // Devices that it resets or takes power from.
   bool completes = false;         // Ends what the step before it began, so Ctrl-C lets it run.
   bool cancellable = false;       // Its work does no harm if cut short, so Ctrl-C ends it.
+  bool boots = false;             // It starts its target's host.
+
+  enum class Authority : std::uint8_t {
+    Automatic,
+    Operator,   // A person asked for this very step, so no hold stops it.
+    Emergency,  // Nor does a lease or a flash. Only for powering off a device that leaks.
+  };
+  Authority authority = Authority::Automatic;
 
   std::string visit;                 // The ID of the step that opens its visit.
   std::vector<std::string> bundles;  // What it, or the visit that it opens, rolls out, by digest.

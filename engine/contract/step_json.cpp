@@ -78,6 +78,8 @@ json::object stepToJson(const Step& step) {
   put("cuts", jsonArray(step.cuts));
   if (step.completes) object["completes"] = true;
   if (step.cancellable) object["cancellable"] = true;
+  if (step.boots) object["boots"] = true;
+  if (step.authority != Step::Authority::Automatic) object["authority"] = enumName(step.authority);
   if (step.drains) object["drains"] = true;
   if (step.releases) object["releases"] = true;
   put("visit", step.visit);
@@ -105,6 +107,7 @@ Step stepFromJson(JsonView object) {
             .cuts = object["cuts"].texts(),
             .completes = object["completes"].boolean().value_or(false),
             .cancellable = object["cancellable"].boolean().value_or(false),
+            .boots = object["boots"].boolean().value_or(false),
             .visit = object["visit"].text(),
             .bundles = object["bundles"].texts(),
             .forecast = stepsFromJson(object["forecast"]),
@@ -115,6 +118,9 @@ Step stepFromJson(JsonView object) {
   }
   if (object["disruption"].exists()) {
     step.disruption = enumNamed<Activation>(object["disruption"].view());
+  }
+  if (object["authority"].exists()) {
+    step.authority = enumNamed<Step::Authority>(object["authority"].view());
   }
   for (const auto& input : object["inputs"].members()) {
     const JsonView from = input.value();

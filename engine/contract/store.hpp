@@ -90,6 +90,8 @@ class Notes {
   static constexpr std::string_view kIdentity = "identity.";
   /// Only keys that start with this are kept when another unit is accepted in a device's place.
   static constexpr std::string_view kLasting = "lasting.";
+  /// Set on a tray whose switch has restarted since it last booted; the value names the switch.
+  static constexpr const char* kOwedBoot = "owed.boot";
 
   virtual Values notes(const std::string& device) = 0;
   /// Atomic across threads and processes. `edit` must not use the store.

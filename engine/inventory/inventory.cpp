@@ -9,7 +9,8 @@
 namespace rackform {
 
 std::string_view nameOf(Role role) {
-  constexpr std::array kNames{"compute", "switch", "power-shelf", "server"};
+  constexpr std::array kNames{"compute", "switch",  "power-shelf", "server",
+                              "dpu",     "cooling", "service"};
   return kNames.at(static_cast<std::size_t>(role));
 }
 
@@ -35,6 +36,24 @@ Inventory::Inventory(std::vector<Rack> racks, std::vector<Device> devices)
   if (!std::ranges::is_sorted(devices_, naturalLess, &Device::name)) {
     std::ranges::sort(devices_, naturalLess, &Device::name);
   }
+  for (std::size_t at = 0; at < devices_.size(); ++at) {
+    if (!devices_[at].rack.empty()) members_[devices_[at].rack].push_back(at);
+  }
+}
+
+const Rack* Inventory::findRack(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(racks_, name, naturalLess, &Rack::name);
+  return found != racks_.end() && found->name == name ? &*found : nullptr;
+}
+
+std::vector<const Device*> Inventory::devicesIn(const std::string& rack, Role role) const {
+  std::vector<const Device*> found;
+  const auto members = members_.find(rack);
+  if (members == members_.end()) return found;
+  for (const auto at : members->second) {
+    if (devices_[at].role == role) found.push_back(&devices_[at]);
+  }
+  return found;
 }
 
 const Device* Inventory::find(std::string_view name) const {

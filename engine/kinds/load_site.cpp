@@ -20,6 +20,7 @@ constexpr std::array kKinds{
     Kind{"GpuModel", lowerGpuModel},       Kind{"XidRules", lowerXidRules},
     Kind{"Workload", lowerWorkload},       Kind{"Builder", lowerBuilder},
     Kind{"RackModel", lowerRackModel},     Kind{"FirmwareBaseline", lowerFirmwareBaseline},
+    Kind{"NodeImage", lowerNodeImage},     Kind{"NodeSettings", lowerNodeSettings},
     Kind{"Policy", lowerPolicy},           Kind{"Site", lowerSiteDefaults, true},
     Kind{"Rack", lowerRack, true},         Kind{"Server", lowerServer, true},
     Kind{"BurnInSuite", lowerBurnInSuite}, Kind{"NcclProfile", lowerNcclProfile},

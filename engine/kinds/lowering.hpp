@@ -68,6 +68,8 @@ void lowerWorkload(const Document& document, Lowering& lowering);
 void lowerBuilder(const Document& document, Lowering& lowering);
 void lowerRackModel(const Document& document, Lowering& lowering);
 void lowerFirmwareBaseline(const Document& document, Lowering& lowering);
+void lowerNodeImage(const Document& document, Lowering& lowering);
+void lowerNodeSettings(const Document& document, Lowering& lowering);
 void lowerPolicy(const Document& document, Lowering& lowering);
 void lowerSiteDefaults(const Document& document, Lowering& lowering);
 void lowerRack(const Document& document, Lowering& lowering);

@@ -20,6 +20,8 @@ std::string commandLine(const std::vector<std::string>& arguments);
 struct Target {
   std::string device;  // Its host keys are pinned in this device's notes.
   HostIntent host;
+  std::optional<SecretRef> password;  // Logs in with this, and no key.
+  std::string pin = "hostKey";        // Its key's name among the device's pinned identities.
 };
 
 struct Command {
@@ -46,6 +48,8 @@ class Client {
   /// Makes the missing ones, in order, for the user alone. A refusal shows only at the next write.
   void makeFolders(const Target& target, const std::vector<std::string>& paths);
   void writeFile(const Target& target, const std::string& path, std::string_view content);
+  /// Streams a file of this machine, in constant memory. The host's timeout applies to each piece.
+  void sendFile(const Target& target, const std::string& path, const std::filesystem::path& local);
   /// The host's timeout applies to each piece, not to the whole.
   void readFile(const Target& target, const std::string& path,
                 const std::function<void(std::string_view)>& consume);

@@ -55,7 +55,8 @@ class NodeProvider final : public Provider, public HostReader {
 
 }  // namespace
 
-std::unique_ptr<Provider> makeSshProvider(const Site& site, Secrets& secrets, Notes& notes) {
+std::unique_ptr<Provider> makeSshProvider(const Site& site, Secrets& secrets, Notes& notes,
+                                          const Clock& /*clock*/) {
   auto client = std::make_unique<ssh::Client>(secrets, notes);
   Shells shells;
   for (const auto& [device, machine] : site.machines) {

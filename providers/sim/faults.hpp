@@ -44,6 +44,12 @@ enum class Trap : std::uint8_t {
   Drift,
   PowerConflict,
   CopyStuck,
+  NeverBoots,
+  InstallFails,
+  SwitchOsDown,
+  SwitchInstallFails,
+  PackageFails,
+  NicFlashFails,
 
   // Of a compute tray's host, from here on.
   SlowGpu,

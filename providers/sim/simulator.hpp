@@ -19,7 +19,19 @@ namespace rackform::sim {
 /// A factory-fresh device takes this password, and then demands a new one.
 inline constexpr const char* kFactoryPassword = "0penBmc";
 
-enum class Hardware : std::uint8_t { Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server };
+enum class Hardware : std::uint8_t {
+  Gb200Tray,
+  Gb300Tray,
+  SwitchTray,
+  PowerShelf,
+  Server,
+  LenovoTray,
+  DellTray,
+  LiteOnShelf,
+  CoolingUnit,
+  Dpu,
+  DhcpHost,  // It answers SSH alone.
+};
 
 struct Address {
   std::string host;  // On loopback.
@@ -42,6 +54,18 @@ struct DeviceDescription {
   // A compute tray's host.
   std::string hostUsername = "root";
   std::optional<Address> hostAddress;  // Left out: the simulator picks a free one.
+  bool blankDisk = false;              // It leaves the factory with no operating system.
+
+  std::string parent;                // The tray that a DPU sits in.
+  std::vector<std::string> cooling;  // The cooling units of its rack.
+  // As delivered; the simulator makes up those that are empty.
+  std::string serial;
+  std::string bmcMac;
+  std::string hostMac;
+
+  // A switch tray's operating system, if it is to be served. It answers SSH at `hostAddress`.
+  bool switchOs = false;
+  std::optional<Address> switchApiAddress;  // Left out: the simulator picks a free one.
 };
 
 /// The scale-out ports of every compute tray. What is left out follows the tray's hardware.
@@ -56,6 +80,7 @@ struct Network {
 struct BundleDescription {
   std::string sha256;
   std::map<std::string, std::string> versions;  // Inventory ID (a glob) -> version.
+  std::string role;
 };
 
 struct Fault {
@@ -69,6 +94,7 @@ struct Description {
   std::vector<Fault> faults;
   Network network;
   std::map<std::string, std::string> programs;  // Path on the hosts -> usual name.
+  std::string bootUrl;  // The first iPXE script, on loopback; empty if nothing boots from it.
 };
 
 struct FaultKind {

@@ -3,13 +3,14 @@
 #include <filesystem>
 #include <string>
 
+#include "providers/sim/bmc/boot_loader.hpp"
 #include "providers/sim/host/jobs.hpp"
 #include "providers/sim/ssh/shell.hpp"
 
 namespace rackform::sim {
 
 /// The operating system of a compute tray. It keeps nothing in memory.
-class Host final : public Shell {
+class Host final : public Shell, public Installable {
  public:
   /// Its files go below `folders`, under its name. All the arguments outlive it.
   Host(Machine& machine, Jobs& jobs, const Description& site, const std::filesystem::path& folders)
@@ -20,6 +21,7 @@ class Host final : public Shell {
   Completed run(const std::string& commandLine) override;
   std::string absolute(const std::string& path) const override;
   std::filesystem::path stored(const std::string& path) override;
+  void install(const std::string& /*kernelArguments*/, std::string_view /*config*/) override {}
 
  private:
   const std::string& name() const { return machine_.description().name; }

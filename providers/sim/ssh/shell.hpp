@@ -26,6 +26,8 @@ class Shell {
   /// When the running system began to boot. Empty while it does not answer.
   virtual std::optional<Time> boot() = 0;
   virtual const std::string& username() const = 0;
+  /// A host that takes no password takes any key instead.
+  virtual bool takesPassword(const std::string& /*password*/) { return false; }
   virtual Completed run(const std::string& commandLine) = 0;
 
   /// A path as the host sees it: absolute, and without "." or "..".

@@ -90,7 +90,10 @@ class Lab {
   int logged(const std::string& node, const std::string& text) const;
 
   ssh::Target target(const std::string& node) const { return {node, *site.machines.at(node).host}; }
-  std::unique_ptr<Provider> provider() { return node::makeSshProvider(site, *secrets, notes); }
+  ScaledClock clock;
+  std::unique_ptr<Provider> provider() {
+    return node::makeSshProvider(site, *secrets, notes, clock);
+  }
 
   ScratchFolder folder;
   std::shared_ptr<SshAccess> access = std::make_shared<SshAccess>();
