@@ -1,5 +1,7 @@
 #include "providers/clients/ssh.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <list>
@@ -55,6 +57,12 @@ class JumpQueue {
   std::chrono::steady_clock::time_point lastLogin_;
 };
 
+/// A device may have several SSH servers, and several ways to log in to one.
+std::string loginOf(const Target& target) {
+  return fmt::format("{}@{} {}", target.host.access->username, knownHostsName(target.host.address),
+                     target.password ? target.password->describe() : "");
+}
+
 }  // namespace
 
 class Client::Pool {
@@ -63,7 +71,7 @@ class Client::Pool {
       : secrets_(secrets), trust_(notes), capacity_(capacity) {}
 
   void use(const Target& target, const std::function<void(Connection&)>& work) {
-    Lease lease(*this, target.device);
+    Lease lease(*this, target);
     if (lease.connection) {
       try {
         work(*lease.connection);
@@ -74,7 +82,7 @@ class Client::Pool {
         lease.connection.reset();  // It died while it was idle.
       }
     }
-    lease.connection = connect(target);
+    lease.connection = std::make_unique<Connection>(logIn(target), target.host.access->timeout);
     work(*lease.connection);
     lease.reusable = true;
   }
@@ -88,15 +96,29 @@ class Client::Pool {
     }
   }
 
+  std::unique_ptr<Session> logIn(const Target& target) {
+    const SshAccess& access = *target.host.access;
+    std::unique_ptr<Session> jump;
+    if (access.jumpHost) {
+      const Hop hop{target.device, *access.jumpHost, access.jumpUsername, true, access};
+      jump = queueOf(hop).logIn(hop, trust_, secrets_);
+    }
+    const Hop hop{target.device, target.host.address, access.username, false,
+                  access,        target.password,     target.pin};
+    return Session::open(hop, std::move(jump), trust_, secrets_);
+  }
+
  private:
   struct Idle {
     std::string device;
+    std::string login;
     std::unique_ptr<Connection> connection;
   };
 
   /// The right to one connection, with an idle one if there is any.
   struct Lease {
-    Lease(Pool& owner, const std::string& name) : pool(owner), device(name) {
+    Lease(Pool& owner, const Target& target)
+        : pool(owner), device(target.device), login(loginOf(target)) {
       std::unique_ptr<Connection> evicted;
       std::unique_lock lock(pool.mutex_);
       int& busyWithDevice = pool.busyWith_[device];
@@ -104,8 +126,8 @@ class Client::Pool {
       ++busyWithDevice;
       pool.roomFreed_.wait(lock, [&] { return pool.busy_ < pool.capacity_; });
       ++pool.busy_;
-      if (const auto idle = std::ranges::find(pool.idle_, device, &Idle::device);
-          idle != pool.idle_.end()) {
+      const auto fits = [&](const Idle& one) { return one.device == device && one.login == login; };
+      if (const auto idle = std::ranges::find_if(pool.idle_, fits); idle != pool.idle_.end()) {
         connection = std::move(idle->connection);
         pool.idle_.erase(idle);
       } else if (pool.busy_ + pool.idle_.size() > pool.capacity_) {
@@ -118,7 +140,7 @@ class Client::Pool {
     ~Lease() {
       if (connection && !(reusable && connection->works())) connection.reset();
       const std::scoped_lock lock(pool.mutex_);
-      if (connection) pool.idle_.push_front({device, std::move(connection)});
+      if (connection) pool.idle_.push_front({device, login, std::move(connection)});
       --pool.busyWith_[device];
       --pool.busy_;
       pool.deviceFreed_.notify_all();
@@ -127,21 +149,10 @@ class Client::Pool {
 
     Pool& pool;
     const std::string& device;
+    std::string login;
     std::unique_ptr<Connection> connection;
     bool reusable = false;
   };
-
-  std::unique_ptr<Connection> connect(const Target& target) {
-    const SshAccess& access = *target.host.access;
-    std::unique_ptr<Session> jump;
-    if (access.jumpHost) {
-      const Hop hop{target.device, *access.jumpHost, access.jumpUsername, true, access};
-      jump = queueOf(hop).logIn(hop, trust_, secrets_);
-    }
-    const Hop hop{target.device, target.host.address, access.username, false, access};
-    return std::make_unique<Connection>(Session::open(hop, std::move(jump), trust_, secrets_),
-                                        access.timeout);
-  }
 
   JumpQueue& queueOf(const Hop& hop) {
     const std::scoped_lock lock(mutex_);
@@ -181,9 +192,19 @@ void Client::writeFile(const Target& target, const std::string& path, std::strin
   pool_->use(target, [&](Connection& connection) { connection.writeFile(path, content); });
 }
 
+void Client::sendFile(const Target& target, const std::string& path,
+                      const std::filesystem::path& local) {
+  pool_->use(target, [&](Connection& connection) { connection.sendFile(path, local); });
+}
+
 void Client::readFile(const Target& target, const std::string& path,
                       const std::function<void(std::string_view)>& consume) {
   pool_->use(target, [&](Connection& connection) { connection.readFile(path, consume); });
+}
+
+std::unique_ptr<Terminal> Client::openTerminal(const Target& target,
+                                               const TerminalOptions& options) {
+  return std::make_unique<Terminal>(pool_->logIn(target), options, target.host.access->timeout);
 }
 
 void Client::disconnect(const std::string& device) {

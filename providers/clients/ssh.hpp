@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "engine/contract/intents.hpp"
+#include "engine/contract/provider.hpp"
 #include "engine/contract/secrets.hpp"
 #include "engine/contract/store.hpp"
 #include "providers/clients/process.hpp"
+#include "providers/clients/ssh_terminal.hpp"
 
 namespace rackform::ssh {
 
@@ -22,6 +24,13 @@ struct Target {
   HostIntent host;
   std::optional<SecretRef> password;  // Logs in with this, and no key.
   std::string pin = "hostKey";        // Its key's name among the device's pinned identities.
+};
+
+/// The host was offered Target::password once, and it counts toward any lockout.
+class PasswordRefused : public Unreachable {
+ public:
+  explicit PasswordRefused(const std::string& message)
+      : Unreachable(message, {.transient = false, .remedy = Remedy::None}) {}
 };
 
 struct Command {
@@ -53,6 +62,9 @@ class Client {
   /// The host's timeout applies to each piece, not to the whole.
   void readFile(const Target& target, const std::string& path,
                 const std::function<void(std::string_view)>& consume);
+
+  /// On a new connection, outside the limit. The client must outlive it.
+  std::unique_ptr<Terminal> openTerminal(const Target& target, const TerminalOptions& options = {});
 
   /// Closes the device's connections that are not in use.
   void disconnect(const std::string& device);

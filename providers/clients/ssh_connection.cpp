@@ -1,8 +1,11 @@
 #include "providers/clients/ssh_connection.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -14,6 +17,9 @@ namespace {
 
 /// libssh2 keeps requests for four times this much in flight.
 constexpr std::size_t kSftpPieceBytes = std::size_t{256} << 10U;
+
+/// libssh2 sends all that it is handed before it waits, so this much of an upload is in flight.
+constexpr std::size_t kUploadWindowBytes = std::size_t{2} << 20U;
 
 int signalNamed(std::string_view name) {
   for (int number = 1; number < NSIG; ++number) {
@@ -183,6 +189,32 @@ void Connection::writeFile(const std::string& path, std::string_view content) {
     if (count < 0) throwFileFailure("write", path);
     if (count > 0) session_->wire().allow(timeout_);
     content.remove_prefix(count);
+  }
+  if (!file.close()) throwFileFailure("write", path);
+}
+
+void Connection::sendFile(const std::string& path, const std::filesystem::path& local) {
+  const Descriptor source = openFile(local, O_RDONLY);
+  OpenFile file(*this, path, LIBSSH2_FXF_WRITE | LIBSSH2_FXF_CREAT | LIBSSH2_FXF_TRUNC);
+  // What the host has not acknowledged is handed over again, with more behind it.
+  std::string window(kUploadWindowBytes, '\0');
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  for (bool more = true; more || begin < end;) {
+    if (more && end - begin <= window.size() / 2) {
+      std::memmove(window.data(), window.data() + begin, end - begin);
+      end -= std::exchange(begin, 0);
+      const ssize_t count = ::read(source.number(), window.data() + end, window.size() - end);
+      if (count < 0 && errno != EINTR) throw systemError("cannot read " + local.string());
+      more = count != 0;
+      end += count > 0 ? count : 0;
+      continue;
+    }
+    const ssize_t count = session_->finish(
+        [&] { return libssh2_sftp_write(file.handle(), window.data() + begin, end - begin); });
+    if (count < 0) throwFileFailure("write", path);
+    if (count > 0) session_->wire().allow(timeout_);
+    begin += count;
   }
   if (!file.close()) throwFileFailure("write", path);
 }

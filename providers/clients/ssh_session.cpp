@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <set>
 
 #include "engine/base/text.hpp"
+#include "providers/clients/ssh.hpp"
 
 namespace rackform::ssh {
 namespace {
@@ -54,7 +56,9 @@ std::unique_ptr<Session> Session::open(const Hop& hop, std::unique_ptr<Session> 
   std::unique_ptr<Session> session(new Session(hop, std::move(jump)));
   session->connect(hop);
   session->shakeHands(hop, trust);
-  if (hop.access.key) {
+  if (hop.password) {
+    session->logInWithPassword(hop, secrets);
+  } else if (hop.access.key) {
     session->logInWithKey(hop, secrets);
   } else {
     session->logInWithAgent(hop);
@@ -216,6 +220,79 @@ void Session::logInWithKey(const Hop& hop, Secrets& secrets) {
       fmt::format("{} is not a private key that libssh2 can read, or {}", source,
                   passphrase.empty() ? "it needs a passphrase" : "the passphrase is wrong"),
       lasting);
+}
+
+/// Tells the password once. A second question, such as for a new password, ends the login.
+void Session::onQuestions(const char* /*name*/, int /*nameSize*/, const char* /*instruction*/,
+                          int /*instructionSize*/, int count,
+                          const LIBSSH2_USERAUTH_KBDINT_PROMPT* prompts,
+                          LIBSSH2_USERAUTH_KBDINT_RESPONSE* responses, void** self) {
+  Session& session = *static_cast<Session*>(*self);
+  for (int index = 0; index < count; ++index) {
+    const auto& prompt = prompts[index];
+    if (prompt.echo != 0 || !session.untoldPassword_) {
+      session.unansweredQuestion_.assign(prompt.text, prompt.text + prompt.length);
+      session.wire_->fail("it asked for more than a password");
+      return;
+    }
+    const std::string password = *std::exchange(session.untoldPassword_, std::nullopt);
+    responses[index].text = ::strdup(password.c_str());  // libssh2 frees it.
+    responses[index].length = responses[index].text == nullptr ? 0 : password.size();
+  }
+}
+
+void Session::logInWithPassword(const Hop& hop, Secrets& secrets) {
+  const Unreachable::Details lasting{.transient = false, .remedy = Remedy::None};
+  std::string password;
+  try {
+    password = secrets.reveal(*hop.password);
+  } catch (const Error& error) {
+    throw Unreachable(error.what(), lasting);
+  }
+  const std::string& user = hop.username;
+  wire_->allow(hop.access.timeout);
+  const char* listed =
+      finish([&] { return libssh2_userauth_list(session_, user.data(), user.size()); });
+  if (listed == nullptr) {
+    if (libssh2_userauth_authenticated(session_) == 1) return;
+    throw failure("log in to");
+  }
+  const auto methods = split(listed, ',');
+  const auto offers = [&](std::string_view method) {
+    return std::ranges::find(methods, method) != methods.end();
+  };
+  // One method only, since each refusal counts toward a lockout.
+  int code = 0;
+  if (offers("password")) {
+    code = finish([&] {
+      return libssh2_userauth_password_ex(session_, user.data(), user.size(), password.data(),
+                                          password.size(), nullptr);
+    });
+  } else if (offers("keyboard-interactive")) {
+    untoldPassword_ = password;
+    code = finish([&] {
+      return libssh2_userauth_keyboard_interactive_ex(session_, user.data(), user.size(),
+                                                      &onQuestions);
+    });
+    untoldPassword_.reset();
+  } else {
+    throw Unreachable(fmt::format("{} takes no password for the user {}, only: {}", name_,
+                                  printable(user), printable(joined(methods, ", "))),
+                      lasting);
+  }
+  if (code == 0) return;
+  if (!unansweredQuestion_.empty()) {
+    throw Unreachable(fmt::format("{} asked for more than a password: {}", name_,
+                                  printable(secrets.scrub(unansweredQuestion_))),
+                      lasting);
+  }
+  if (code == LIBSSH2_ERROR_PASSWORD_EXPIRED) {
+    throw Unreachable(fmt::format("the password of {} at {} has expired", printable(user), name_),
+                      lasting);
+  }
+  if (code != LIBSSH2_ERROR_AUTHENTICATION_FAILED) throw failure("log in to");
+  throw PasswordRefused(fmt::format("{} refused the password {} for the user {}", name_,
+                                    hop.password->describe(), printable(user)));
 }
 
 void Session::logInWithAgent(const Hop& hop) {

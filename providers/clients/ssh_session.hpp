@@ -56,10 +56,15 @@ class Session {
   void shakeHands(const Hop& hop, Trust& trust);
   void logInWithKey(const Hop& hop, Secrets& secrets);
   void logInWithAgent(const Hop& hop);
+  void logInWithPassword(const Hop& hop, Secrets& secrets);
   Unreachable refusal(const Hop& hop, const std::string& what);
 
   static ssize_t onSend(int descriptor, const void* buffer, size_t size, int flags, void** self);
   static ssize_t onReceive(int descriptor, void* buffer, size_t size, int flags, void** self);
+  static void onQuestions(const char* name, int nameSize, const char* instruction,
+                          int instructionSize, int count,
+                          const LIBSSH2_USERAUTH_KBDINT_PROMPT* prompts,
+                          LIBSSH2_USERAUTH_KBDINT_RESPONSE* responses, void** self);
 
   std::string name_;
   std::unique_ptr<Session> jump_;
@@ -67,6 +72,9 @@ class Session {
   LIBSSH2_CHANNEL* tunnel_ = nullptr;  // Belongs to the jump host's session.
   LIBSSH2_SESSION* session_ = nullptr;
   bool established_ = false;
+  // Of a keyboard-interactive login.
+  std::optional<std::string> untoldPassword_;
+  std::string unansweredQuestion_;
 };
 
 }  // namespace rackform::ssh

@@ -71,7 +71,7 @@ bool matchesHostPatterns(std::string_view entry, const std::string& name) {
 /// Another jump host is another pin, where another address for the device is not.
 std::string pinNoteOf(const Hop& hop) {
   return std::string(Notes::kIdentity) +
-         (hop.isJump ? "jumpHostKey." + knownHostsName(hop.address) : "hostKey");
+         (hop.isJump ? "jumpHostKey." + knownHostsName(hop.address) : hop.pin);
 }
 
 Unreachable distrust(const std::string& message, Remedy remedy = Remedy::None) {

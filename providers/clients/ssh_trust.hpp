@@ -42,6 +42,8 @@ struct Hop {
   std::string username;
   bool isJump = false;
   const SshAccess& access;
+  std::optional<SecretRef> password;  // In place of a key.
+  std::string pin = "hostKey";
 
   /// "10.0.0.1:22", or "the jump host 10.0.0.1:22".
   std::string describe() const;

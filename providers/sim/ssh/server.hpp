@@ -9,7 +9,7 @@
 
 namespace rackform::sim {
 
-/// Serves many shells, with a thread for each open connection. Any key may log in.
+/// Serves many shells, with a thread for each open connection.
 class SshServer {
  public:
   /// Every shell shows the key in `hostKey`, which is made if it is not there.

@@ -4,6 +4,7 @@
 #include <libssh/server.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <list>
 
 #include "providers/sim/ssh/sftp.hpp"
@@ -38,6 +39,14 @@ class SessionChannel {
       channel.wantsSftp_ = true;
       return 0;
     };
+    callbacks_.channel_pty_request_function = [](ssh_session, ssh_channel, const char*, int, int,
+                                                 int, int, void*) { return 0; };
+    callbacks_.channel_shell_request_function = [](ssh_session, ssh_channel, void* self) {
+      auto& channel = *static_cast<SessionChannel*>(self);
+      if (std::exchange(channel.used_, true)) return 1;
+      channel.wantsShell_ = true;
+      return 0;
+    };
     callbacks_.channel_close_function = [](ssh_session, ssh_channel, void* self) {
       static_cast<SessionChannel*>(self)->closedByClient_ = true;
     };
@@ -56,10 +65,14 @@ class SessionChannel {
   bool closedByClient() const { return closedByClient_; }
 
   /// True if work() has something to do: a command, a request, or the end of the requests.
-  bool ready() const { return command_ || (wantsSftp_ && ssh_channel_poll(channel_, 0) != 0); }
+  bool ready() const {
+    return command_ || wantsShell_ ||
+           ((wantsSftp_ || conversation_) && ssh_channel_poll(channel_, 0) != 0);
+  }
 
   void work(Shell& shell) {
     if (command_) return finish(runGuarded(shell, *std::exchange(command_, std::nullopt)));
+    if (wantsShell_ || conversation_) return converse(shell);
     if (!sftp_) sftp_.emplace(channel_, shell);
     if (ssh_channel_poll(channel_, 0) > 0 && sftp_->answerOne()) return;
     wantsSftp_ = false;
@@ -67,6 +80,25 @@ class SessionChannel {
   }
 
  private:
+  void converse(Shell& shell) {
+    std::array<char, 4096> typed{};
+    int count = 0;
+    if (std::exchange(wantsShell_, false)) {
+      conversation_ = shell.converse();
+      if (!conversation_) return finish({1, "", "simulator: this device has no terminal\r\n"});
+    } else {
+      count = ssh_channel_read_nonblocking(channel_, typed.data(), typed.size(), 0);
+      if (count == 0 && ssh_channel_is_eof(channel_) == 0) return;
+      if (count <= 0) count = -1;
+    }
+    const auto said = count < 0 ? Conversation::Said{.hangsUp = true}
+                                : conversation_->hear({typed.data(), std::size_t(count)});
+    ssh_channel_write(channel_, said.text.data(), static_cast<std::uint32_t>(said.text.size()));
+    if (!said.hangsUp) return;
+    conversation_.reset();
+    finish({});
+  }
+
   void finish(const Completed& result) {
     const auto& [status, output, errors] = result;
     ssh_channel_write(channel_, output.data(), static_cast<std::uint32_t>(output.size()));
@@ -79,9 +111,11 @@ class SessionChannel {
   ssh_channel_callbacks_struct callbacks_{};
   bool used_ = false;
   bool wantsSftp_ = false;
+  bool wantsShell_ = false;
   bool closedByClient_ = false;
   std::optional<std::string> command_;
   std::optional<SftpService> sftp_;
+  std::unique_ptr<Conversation> conversation_;
 };
 
 class ServedSession {
@@ -93,6 +127,12 @@ class ServedSession {
       return static_cast<ServedSession*>(self)->admits(user, signature) ? SSH_AUTH_SUCCESS
                                                                         : SSH_AUTH_DENIED;
     };
+    callbacks_.auth_password_function = [](ssh_session, const char* user, const char* password,
+                                           void* self) -> int {
+      return static_cast<ServedSession*>(self)->admitsWithPassword(user, password)
+                 ? SSH_AUTH_SUCCESS
+                 : SSH_AUTH_DENIED;
+    };
     callbacks_.channel_open_request_session_function = [](ssh_session opener, void* self) {
       auto& served = *static_cast<ServedSession*>(self);
       return served.loggedIn_ ? served.channels_.emplace_back(opener).handle() : nullptr;
@@ -100,7 +140,7 @@ class ServedSession {
     ssh_callbacks_init(&callbacks_);
     ssh_set_server_callbacks(session_.get(), &callbacks_);
     ssh_set_counters(session_.get(), nullptr, &traffic_);
-    ssh_set_auth_methods(session_.get(), SSH_AUTH_METHOD_PUBLICKEY);
+    ssh_set_auth_methods(session_.get(), SSH_AUTH_METHOD_PUBLICKEY | SSH_AUTH_METHOD_PASSWORD);
   }
   ServedSession(const ServedSession&) = delete;
   ServedSession& operator=(const ServedSession&) = delete;
@@ -140,9 +180,18 @@ class ServedSession {
 
  private:
   bool admits(const std::string& user, char signature) {
-    if (user != shell_.username()) return false;
+    if (user != shell_.username() || !shell_.takesKeys()) return false;
     loggedIn_ |= signature == SSH_PUBLICKEY_STATE_VALID;
     return loggedIn_ || signature == SSH_PUBLICKEY_STATE_NONE;  // None: would this key do?
+  }
+
+  bool admitsWithPassword(const char* user, const char* password) noexcept {
+    try {
+      loggedIn_ = user == shell_.username() && shell_.takesPassword(password);
+    } catch (const std::exception&) {
+      loggedIn_ = false;  // Nothing may be thrown through libssh.
+    }
+    return loggedIn_;
   }
 
   ssh_server_callbacks_struct callbacks_{};

@@ -16,7 +16,7 @@
 namespace rackform::sim {
 namespace {
 
-constexpr std::uint64_t kMaxStoredFileBytes = 64 << 20;
+constexpr std::uint64_t kMaxStoredFileBytes = std::uint64_t{4} << 30U;
 constexpr std::uint32_t kMaxReadBytes = 64 << 10;
 
 /// Reports a system call's outcome.
@@ -143,7 +143,13 @@ void SftpService::answerAbout(Opened& opened, Message& request) {
     case SSH_FXP_READ:
       return readStored(&request, opened.file);
     case SSH_FXP_WRITE:
-      return writeStored(&request, opened.file);
+      if (!opened.incoming) return writeStored(&request, opened.file);
+      errno = ESPIPE;
+      if (request.offset != opened.received) return replyWhether(&request, false);
+      opened.incoming->append(
+          {static_cast<const char*>(ssh_string_data(request.data)), ssh_string_len(request.data)});
+      opened.received += ssh_string_len(request.data);
+      return replyWhether(&request, true);
     case SSH_FXP_READDIR:
       return listOne(&request, opened.unlisted);
     case SSH_FXP_FSTAT:
@@ -158,11 +164,15 @@ void SftpService::answerAbout(Opened& opened, Message& request) {
 }
 
 void SftpService::open(Message& request, int flags) {
-  const auto path = shell_.stored(request.filename);
-  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (file.number() < 0) return replyWhether(&request, false);
-  Opened& opened = opened_.emplace_back(Opened{std::move(file)});
-  if (flags == O_DIRECTORY) opened.unlisted.assign(std::filesystem::directory_iterator(path), {});
+  Opened fresh;
+  if ((flags & O_TRUNC) != 0) fresh.incoming = shell_.receive(request.filename);
+  if (!fresh.incoming) {
+    const auto path = shell_.stored(request.filename);
+    fresh.file = Descriptor(::open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600));
+    if (fresh.file.number() < 0) return replyWhether(&request, false);
+    if (flags == O_DIRECTORY) fresh.unlisted.assign(std::filesystem::directory_iterator(path), {});
+  }
+  Opened& opened = opened_.emplace_back(std::move(fresh));
   ssh_string handle = sftp_handle_alloc(session_.get(), &opened);
   if (handle == nullptr) {
     opened_.pop_back();

@@ -28,6 +28,8 @@ class SftpService {
   struct Opened {
     Descriptor file;
     std::vector<std::filesystem::path> unlisted;  // Of a folder.
+    std::unique_ptr<IncomingFile> incoming;       // In place of `file`.
+    std::uint64_t received = 0;
   };
 
   void answer(Message& request);
