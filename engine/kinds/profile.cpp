@@ -86,7 +86,10 @@ void checkRecipeCoversBaseline(const Fields& fields, Lowering& lowering) {
   const auto builder = site.builders.find(textOf(fields["builder"]));
   if (baseline == site.baselines.end() || builder == site.builders.end()) return;
   const auto& recipe = builder->second.recipe;
+  const Role device = builder->second.device;
+  if (device == Role::PowerShelf) return;  // It passes over other makers' bundles.
   for (const auto& bundle : baseline->second.bundles) {
+    if (bundle.device != device || bundle.route != Route::Bmc) continue;
     if (std::ranges::find(recipe, bundle.role, &RecipeStage::role) != recipe.end()) continue;
     lowering.errors.add(fields["builder"], "the recipe of " + config::inQuotes(builder->first) +
                                                " has no role " + config::inQuotes(bundle.role) +

@@ -115,6 +115,18 @@ std::optional<Change> diffBundle(Differ& differ, const Bundle& bundle, const Rec
   return change;
 }
 
+/// A server outside a rack takes the bundles of a compute tray.
+std::vector<const Bundle*> bmcBundlesOf(const Site& site, const Device& device) {
+  if (device.role != Role::Server) return bundlesFor(site, device, Route::Bmc);
+  return bundlesFor(site, {.name = device.name, .role = Role::Compute}, Route::Bmc);
+}
+
+/// Racks mix shelves of several makers, so one baseline holds the bundles of each.
+bool passesOver(const Differ& differ, const Builder& builder, const Bundle& bundle) {
+  return differ.device.role == Role::PowerShelf &&
+         std::ranges::count(builder.recipe, bundle.role, &RecipeStage::role) == 0;
+}
+
 }  // namespace
 
 Change& powerUp(Differ& differ) {
@@ -148,7 +160,8 @@ std::vector<std::string> unmatchedIn(const Values& bundleVersions, const Values&
 }
 
 void diffFirmware(Differ& differ) {
-  if (differ.intent.firmware.empty()) return;
+  const auto bundles = bmcBundlesOf(differ.site, differ.device);
+  if (bundles.empty()) return;
   const Builder* builder = differ.state.builder;
   if (builder == nullptr) {
     differ.block(
@@ -156,20 +169,22 @@ void diffFirmware(Differ& differ) {
                     differ.facts.vendor, differ.facts.model));
     return;
   }
-  const auto& bundles = differ.site.baselines.at(differ.intent.firmware).bundles;
-  for (const auto& bundle : bundles) {
-    if (std::ranges::count(builder->recipe, bundle.role, &RecipeStage::role) > 0) continue;
-    differ.block(fmt::format("the recipe of {} has no role '{}'", builder->name, bundle.role));
+  for (const Bundle* bundle : bundles) {
+    if (passesOver(differ, *builder, *bundle)) continue;
+    if (std::ranges::count(builder->recipe, bundle->role, &RecipeStage::role) > 0) continue;
+    differ.block(fmt::format("the recipe of {} has no role '{}'", builder->name, bundle->role));
   }
   std::vector<std::string> inEffect;  // What the present stage waits to see activated.
-  bool hostOn = differ.presentPower() == Power::On;
+  // A shelf or a DPU's controller is flashed in whatever state it is found.
+  bool hostOn = differ.presentPower() == Power::On || builder->device == Role::PowerShelf ||
+                builder->device == Role::Dpu;
   for (const auto& stage : builder->recipe) {
     if (stage.afterActivation) {
       inEffect = differ.keys(kFirmwareKey);
       hostOn = hostOn || differ.startsHost();
     }
     const auto bundle = std::ranges::find(bundles, stage.role, &Bundle::role);
-    auto change = bundle == bundles.end() ? std::nullopt : diffBundle(differ, *bundle, stage);
+    auto change = bundle == bundles.end() ? std::nullopt : diffBundle(differ, **bundle, stage);
     if (!change) continue;
     if (change->write && !std::exchange(hostOn, true)) powerUp(differ);
     change->afterWritten = differ.keys(kFirmwareKey);
