@@ -12,7 +12,7 @@ namespace {
 std::string loginAdvice(const sim::Description& description, const sim::Addresses& hosts,
                         const std::filesystem::path& directory) {
   for (const auto& device : description.devices) {
-    if (!hosts.contains(device.name)) continue;
+    if (!sim::isComputeTray(device.hardware)) continue;
     const sim::Address& host = hosts.at(device.name);
     return fmt::format(
         "A compute tray's host answers SSH once it has booted, and takes any key. For {}:\n"
@@ -24,27 +24,36 @@ std::string loginAdvice(const sim::Description& description, const sim::Addresse
   return {};
 }
 
-void announce(const sim::Description& description, const sim::Addresses& addresses,
-              const sim::Addresses& hosts, const std::filesystem::path& directory, bool asJson) {
+void announce(const sim::Description& description, const sim::Listening& listening,
+              const std::filesystem::path& directory, bool asJson) {
   json::array devices;
   std::vector<std::vector<std::string>> rows;
+  const auto origin = [](const sim::Address& at) {
+    return Endpoint{at.tls, at.host, at.port}.origin();
+  };
   for (const auto& device : description.devices) {
-    const auto& [host, port, tls] = addresses.at(device.name);
-    const auto url = Endpoint{tls, host, port}.origin();
-    devices.emplace_back(
-        json::object{{"name", device.name}, {"url", url}, {"username", device.username}});
-    rows.push_back({device.name, url, device.username});
-    if (const auto found = hosts.find(device.name); found != hosts.end()) {
+    json::object entry{{"name", device.name}};
+    auto& row = rows.emplace_back(std::vector<std::string>{device.name, "-", "-"});
+    if (const auto found = listening.bmcs.find(device.name); found != listening.bmcs.end()) {
+      entry["url"] = row[1] = origin(found->second);
+      entry["username"] = row[2] = device.username;
+    }
+    if (const auto found = listening.hosts.find(device.name); found != listening.hosts.end()) {
       const sim::Address& ssh = found->second;
-      devices.back().as_object()["host"] = {
+      entry["host"] = {
           {"address", ssh.host}, {"port", ssh.port}, {"username", device.hostUsername}};
       const auto shown = ssh.host.find(':') == std::string::npos ? ssh.host : '[' + ssh.host + ']';
-      rows.back().push_back(fmt::format("ssh://{}@{}:{}", device.hostUsername, shown, ssh.port));
+      row.push_back(fmt::format("ssh://{}@{}:{}", device.hostUsername, shown, ssh.port));
     }
+    if (device.switchOs) {
+      entry["switchOsUrl"] = row.emplace_back(origin(listening.switchApis.at(device.name)));
+    }
+    devices.push_back(std::move(entry));
   }
   const auto certificate = (directory / "certificate.pem").string();
   if (asJson) {
     printJsonLine({{"devices", devices},
+                   {"switchOsFactoryPassword", sim::kSwitchOsFactoryPassword},
                    {"factoryPassword", sim::kFactoryPassword},
                    {"certificate", certificate},
                    {"loginKey", (directory / "login-key").string()},
@@ -55,7 +64,27 @@ void announce(const sim::Description& description, const sim::Addresses& address
       "{}\nServing {} until Ctrl-C. A new one takes the password {}, and then demands another.\n"
       "Their certificate is {}\n{}",
       table(rows), counted(rows.size(), "simulated device"), sim::kFactoryPassword, certificate,
-      loginAdvice(description, hosts, directory)));
+      loginAdvice(description, listening.hosts, directory)));
+}
+
+std::optional<sim::Address> onLoopback(const Endpoint& declared) {
+  if (!declared.isLoopback()) return std::nullopt;
+  return sim::Address{declared.host == "localhost" ? "127.0.0.1" : declared.host, declared.port,
+                      declared.tls};
+}
+
+/// What is declared on loopback is served there, so that the same site can be applied.
+void placeAsDeclared(sim::DeviceDescription& device, const Site& site) {
+  const bool dhcp = device.hardware == sim::Hardware::DhcpHost;
+  const MachineIntent& intent = site.machines.at(device.name);
+  if (!dhcp) device.address = onLoopback(site.inventory.at(device.name).bmc);
+  if (const auto& host = dhcp ? site.network.dhcp->host : intent.host) {
+    device.hostAddress = onLoopback({false, host->address.host, host->address.port});
+  }
+  if (const auto& system = intent.switchOs) {
+    device.switchApiAddress = onLoopback(system->api);
+    device.hostAddress = onLoopback({false, system->api.host, system->sshPort});
+  }
 }
 
 }  // namespace
@@ -65,20 +94,17 @@ int runSim(const Options& options) {
   simulated.sim = true;
   const Workspace workspace(simulated);
   auto description = describeHardware(workspace.site(), options.faults, false);
-  // A device that is declared on loopback is served there, so that the same site can be applied.
-  for (auto& device : description.devices) {
-    const Endpoint& bmc = workspace.site().inventory.at(device.name).bmc;
-    if (bmc.isLoopback())
-      device.address = {bmc.host == "localhost" ? "127.0.0.1" : bmc.host, bmc.port, bmc.tls};
-    if (const auto& host = workspace.site().machines.at(device.name).host) {
-      const auto& [name, port] = host->address;
-      if (Endpoint{false, name, port}.isLoopback()) device.hostAddress = {name, port, false};
-    }
+  const Site& site = workspace.site();
+  if (site.network.dhcp && !site.network.dhcp->host) {  // This machine's own dnsmasq is meant.
+    std::erase_if(description.devices, [](const sim::DeviceDescription& device) {
+      return device.hardware == sim::Hardware::DhcpHost;
+    });
   }
+  for (auto& device : description.devices) placeAsDeclared(device, site);
   const auto directory = workspace.stateRoot() / "served";
   sim::serve(directory, description, options.timeScale.value_or(1),
-             [&](const sim::Addresses& addresses, const sim::Addresses& hosts) {
-               announce(description, addresses, hosts, directory, options.json);
+             [&](const sim::Listening& listening) {
+               announce(description, listening, directory, options.json);
              });
   return kExitSuccess;
 }

@@ -10,17 +10,20 @@
 #include "engine/base/files.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/contract/node_image.hpp"
 
 namespace rackform::cli {
 namespace {
 
 constexpr const char* kFactoryReference = "the simulator's factory password";
+constexpr const char* kSwitchFactoryReference = "the simulator's factory password for NVOS";
 constexpr const char* kLoginKeyReference = "the key to the simulator's hosts";
 
 class StandInSecrets final : public Secrets {
  public:
   std::string reveal(const SecretRef& reference) override {
     if (reference.name == kFactoryReference) return sim::kFactoryPassword;
+    if (reference.name == kSwitchFactoryReference) return sim::kSwitchOsFactoryPassword;
     if (reference.name == kLoginKeyReference) {
       static const std::string key = sim::newPrivateKey();
       return key;
@@ -31,15 +34,67 @@ class StandInSecrets final : public Secrets {
   std::string scrub(std::string text) const override { return text; }
 };
 
+/// Whether the device's builder is named for `maker`, or matches it as a vendor.
+bool builtBy(const Site& site, const Device& device, std::string_view maker) {
+  const std::string& name = site.machines.at(device.name).assumedBuilder();
+  const auto builder = site.builders.find(name);
+  if (builder == site.builders.end()) return false;
+  return name.starts_with(maker) ||
+         std::ranges::any_of(builder->second.matches, [&](const Builder::Match& match) {
+           std::string vendor = lowercase(match.vendor);
+           std::erase(vendor, '-');
+           return vendor.starts_with(maker);
+         });
+}
+
 sim::Hardware hardwareOf(const Site& site, const Device& device) {
-  if (device.role == Role::Switch) return sim::Hardware::SwitchTray;
-  if (device.role == Role::PowerShelf) return sim::Hardware::PowerShelf;
-  if (device.role == Role::Server) return sim::Hardware::Server;
+  using sim::Hardware;
+  switch (device.role) {
+    case Role::Switch:
+      return Hardware::SwitchTray;
+    case Role::Server:
+      return Hardware::Server;
+    case Role::Dpu:
+      return Hardware::Dpu;
+    case Role::Cooling:
+      return Hardware::CoolingUnit;
+    case Role::Service:
+      return Hardware::DhcpHost;
+    case Role::PowerShelf:
+      return builtBy(site, device, "liteon") ? Hardware::LiteOnShelf : Hardware::PowerShelf;
+    case Role::Compute:
+      break;
+  }
+  if (builtBy(site, device, "supermicro")) return Hardware::Gb300Tray;
+  if (builtBy(site, device, "lenovo")) return Hardware::LenovoTray;
+  return builtBy(site, device, "dell") ? Hardware::DellTray : Hardware::Gb200Tray;
+}
+
+sim::DeviceDescription describeDevice(const Site& site, const Device& device) {
+  sim::DeviceDescription described{.name = device.name,
+                                   .hardware = hardwareOf(site, device),
+                                   .rack = device.rack,
+                                   .trayIndex = std::max(0, device.number - 1),
+                                   .slot = device.slot,
+                                   .parent = device.parent,
+                                   .serial = device.serial,
+                                   .bmcMac = device.bmcMac,
+                                   .hostMac = device.hostMac};
+  if (device.role == Role::Service) {
+    const auto& dhcp = site.network.dhcp;
+    if (dhcp && dhcp->host) described.hostUsername = dhcp->host->access->username;
+    return described;
+  }
   const MachineIntent& intent = site.machines.at(device.name);
-  const auto& matches = site.builders.at(intent.assumedBuilder()).matches;
-  const bool supermicro = std::ranges::any_of(
-      matches, [](const Builder::Match& match) { return lowercase(match.vendor) == "supermicro"; });
-  return supermicro ? sim::Hardware::Gb300Tray : sim::Hardware::Gb200Tray;
+  described.username = intent.access->username;
+  described.extraBios = intent.bios;
+  described.blankDisk = intent.image != nullptr;
+  described.serverHost = device.role == Role::Server && intent.host;
+  described.switchOs = intent.switchOs.has_value();
+  if (intent.host) described.hostUsername = intent.host->access->username;
+  if (intent.switchOs) described.hostUsername = intent.switchOs->access->username;
+  if (const Rack* rack = site.inventory.findRack(device.rack)) described.cooling = rack->cooling;
+  return described;
 }
 
 void addFault(sim::Description& description, const Site& site, const std::string& given,
@@ -72,39 +127,63 @@ void describeHosts(sim::Description& description, const BurnIn& burnIn) {
   for (const auto& [name, path] : burnIn.tools) description.programs[path] = name;
 }
 
-void substituteAccess(Site& site, const sim::Addresses& addresses) {
-  auto devices = site.inventory.devices();
-  for (auto& device : devices) {
-    const auto found = addresses.find(device.name);
-    const sim::Address address =
-        found == addresses.end() ? sim::Address{"127.0.0.1"} : found->second;
-    device.bmc = {address.tls, address.host, address.port};
-  }
-  site.inventory = Inventory(site.inventory.racks(), std::move(devices));
+/// What is not simulated gets port 0 on loopback, where nothing can answer.
+sim::Address addressIn(const sim::Addresses& addresses, const std::string& name) {
+  const auto found = addresses.find(name);
+  return found == addresses.end() ? sim::Address{"127.0.0.1"} : found->second;
+}
 
-  std::map<std::shared_ptr<const BmcAccess>, std::shared_ptr<const BmcAccess>> substitutes;
-  for (auto& [name, machine] : site.machines) {
-    auto& substitute = substitutes[machine.access];
+/// Accesses that were shared stay shared.
+class AccessSubstitutes {
+ public:
+  explicit AccessSubstitutes(const char* factoryReference) : factoryReference_(factoryReference) {}
+
+  void replace(std::shared_ptr<const BmcAccess>& declared) {
+    auto& substitute = substitutes_[declared];
     if (!substitute) {
-      BmcAccess access = *machine.access;
-      access.factoryPassword = SecretRef{.name = kFactoryReference};
+      BmcAccess access = *declared;
+      access.factoryPassword = SecretRef{.name = factoryReference_};
       access.caFile.clear();
       access.fingerprint.clear();
       access.proxy.clear();
       substitute = std::make_shared<const BmcAccess>(std::move(access));
     }
-    machine.access = substitute;
+    declared = substitute;
+  }
+
+ private:
+  const char* factoryReference_;
+  std::map<std::shared_ptr<const BmcAccess>, std::shared_ptr<const BmcAccess>> substitutes_;
+};
+
+void substituteAccess(Site& site, const sim::Addresses& addresses) {
+  auto devices = site.inventory.devices();
+  for (auto& device : devices) {
+    const sim::Address address = addressIn(addresses, device.name);
+    device.bmc = {address.tls, address.host, address.port};
+  }
+  site.inventory = Inventory(site.inventory.racks(), std::move(devices));
+
+  AccessSubstitutes substitutes(kFactoryReference);
+  for (auto& [name, machine] : site.machines) substitutes.replace(machine.access);
+}
+
+void substituteSwitches(Site& site, const sim::Addresses& apis, const sim::Addresses& shells) {
+  AccessSubstitutes substitutes(kSwitchFactoryReference);
+  for (auto& [name, machine] : site.machines) {
+    if (!machine.switchOs) continue;
+    const sim::Address api = addressIn(apis, name);
+    machine.switchOs->api = {api.tls, api.host, api.port};
+    machine.switchOs->sshPort = addressIn(shells, name).port;
+    substitutes.replace(machine.switchOs->access);
   }
 }
 
 /// Nothing that the site says of reaching a host is kept, but for the name and the folder there.
 void substituteHosts(Site& site, const sim::Addresses& addresses) {
   std::map<std::shared_ptr<const SshAccess>, std::shared_ptr<const SshAccess>> substitutes;
-  for (auto& [name, machine] : site.machines) {
-    const auto declared = machine.host ? machine.host->access : nullptr;
-    machine.host.reset();
-    const auto found = addresses.find(name);
-    if (found == addresses.end()) continue;
+  const auto replace = [&](std::optional<HostIntent>& host, const std::string& name) {
+    const auto declared = host ? host->access : nullptr;
     auto& substitute = substitutes[declared];
     if (!substitute) {
       SshAccess access{.key = SecretRef{.name = kLoginKeyReference}};
@@ -114,8 +193,14 @@ void substituteHosts(Site& site, const sim::Addresses& addresses) {
       }
       substitute = std::make_shared<const SshAccess>(std::move(access));
     }
-    machine.host = {{found->second.host, found->second.port}, substitute};
+    const sim::Address address = addressIn(addresses, name);
+    host = {{address.host, address.port}, substitute};
+  };
+  for (auto& [name, machine] : site.machines) {
+    const bool served = site.inventory.at(name).role == Role::Compute && addresses.contains(name);
+    if (served || machine.host) replace(machine.host, name);
   }
+  if (auto& dhcp = site.network.dhcp) replace(dhcp->host, dhcp->device);
 }
 
 }  // namespace
@@ -137,22 +222,18 @@ sim::Description describeHardware(const Site& site, const std::vector<std::strin
   sim::Description description;
   for (const auto& device : site.inventory.devices()) {
     if (device.lifecycle != Lifecycle::Active) continue;
-    const MachineIntent& intent = site.machines.at(device.name);
-    description.devices.push_back({.name = device.name,
-                                   .hardware = hardwareOf(site, device),
-                                   .rack = device.rack,
-                                   .trayIndex = std::max(0, device.number - 1),
-                                   .slot = device.slot,
-                                   .username = intent.access->username,
-                                   .extraBios = intent.bios});
-    if (intent.host) description.devices.back().hostUsername = intent.host->access->username;
+    description.devices.push_back(describeDevice(site, device));
   }
   for (const auto& [name, baseline] : site.baselines) {
     for (const auto& bundle : baseline.bundles) {
-      description.bundles.push_back({bundle.sha256, bundle.versions});
+      description.bundles.push_back({bundle.sha256, bundle.versions, bundle.role});
     }
   }
   describeHosts(description, site.burnIn);
+  if (const auto& server = site.network.bootServer;
+      server && Endpoint{.host = server->address}.isLoopback()) {
+    description.bootUrl = server->url() + boot_paths::kScript;
+  }
   for (const auto& fault : faults) addFault(description, site, fault, burnsIn);
   return description;
 }
@@ -168,6 +249,7 @@ std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::pat
                                  std::string(kServeAttached), home.string()});
   substituteAccess(site, attachment->addresses());
   substituteHosts(site, attachment->hostAddresses());
+  substituteSwitches(site, attachment->switchApiAddresses(), attachment->hostAddresses());
   return attachment;
 }
 

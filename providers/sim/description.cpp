@@ -7,15 +7,17 @@
 
 namespace rackform::sim {
 
-BOOST_DESCRIBE_ENUM(Hardware, Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server)
+BOOST_DESCRIBE_ENUM(Hardware, Gb200Tray, Gb300Tray, SwitchTray, PowerShelf, Server, LenovoTray,
+                    DellTray, LiteOnShelf, CoolingUnit, Dpu, DhcpHost)
 BOOST_DESCRIBE_STRUCT(Address, (), (host, port, tls))
 BOOST_DESCRIBE_STRUCT(DeviceDescription, (),
                       (name, hardware, rack, trayIndex, slot, username, address, extraBios,
-                       hostUsername, hostAddress))
+                       hostUsername, hostAddress, blankDisk, parent, cooling, serial, bmcMac,
+                       hostMac, switchOs, switchApiAddress, serverHost))
 BOOST_DESCRIBE_STRUCT(Network, (), (ethernet, ports, portCount, portGbps))
-BOOST_DESCRIBE_STRUCT(BundleDescription, (), (sha256, versions))
+BOOST_DESCRIBE_STRUCT(BundleDescription, (), (sha256, versions, role))
 BOOST_DESCRIBE_STRUCT(Fault, (), (name, device))
-BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults, network, programs))
+BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults, network, programs, bootUrl))
 
 void checkDescription(const Description& description) {
   std::map<std::string_view, Hardware> hardware;

@@ -115,7 +115,7 @@ std::optional<Trap> intermittentFormOf(Trap trap) {
 }
 
 bool canShow(Hardware hardware, Trap trap) {
-  const bool computeTray = hardware == Hardware::Gb200Tray || hardware == Hardware::Gb300Tray;
+  const bool computeTray = isComputeTray(hardware);
   if (trap == Trap::WrongSlot || strikesHost(trap)) return computeTray;
   if (trap == Trap::Leak) return computeTray || hardware == Hardware::SwitchTray;
   return true;

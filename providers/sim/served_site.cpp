@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "engine/base/error.hpp"
 #include "providers/sim/bmc/bmc.hpp"
+#include "providers/sim/boot/network_boot.hpp"
 #include "providers/sim/host/host.hpp"
+#include "providers/sim/nvos/switch_os.hpp"
 #include "providers/sim/ssh/keys.hpp"
 #include "providers/sim/taking_turns.hpp"
 
@@ -26,9 +29,11 @@ Address pickedAddress(std::size_t firstNetwork, std::size_t index) {
                               index / kHosts % 256, 1 + index % kHosts)};
 }
 
-std::set<std::string> addressesToCertify(const Addresses& addresses) {
+std::set<std::string> addressesToCertify(const Listening& listening) {
   std::set<std::string> hosts;
-  for (const auto& [name, address] : addresses) hosts.insert(loopbackAddress(address.host));
+  for (const Addresses* addresses : {&listening.bmcs, &listening.switchApis}) {
+    for (const auto& [name, address] : *addresses) hosts.insert(loopbackAddress(address.host));
+  }
   if (hosts.size() > kMaxCertifiedAddresses) hosts.clear();
   return hosts;
 }
@@ -37,20 +42,19 @@ std::set<std::string> addressesToCertify(const Addresses& addresses) {
 
 ServedSite::ServedSite(const std::filesystem::path& directory, Description description,
                        const Clock& clock)
-    : description_(std::move(description)),
+    : directory_(directory),
+      description_(std::move(description)),
       record_(directory / "record.jsonl", std::getenv("RACKFORM_SIM_TRACE") != nullptr),
       jobs_(directory / "jobs.jsonl", description_, clock, record_),
       hostFolders_(directory / "hosts"),
       server_(clock),
-      sshServer_(directory / kHostKeyFile) {
-  const std::size_t needed = description_.devices.size() + kSpareDescriptors;
+      sshServer_(directory / kHostKeyFile),
+      hostKey_(publicKeyText(ensureKey(directory / kHostKeyFile))) {
+  pickAddresses();
+  const auto needed = listening_.bmcs.size() + listening_.switchApis.size() + kSpareDescriptors;
   if (const auto limit = raiseDescriptorLimit(); limit < needed) {
     throw Error(fmt::format("this site needs over {} open files, and the limit is {} (ulimit -Hn)",
                             needed, limit));
-  }
-  for (const auto& device : description_.devices) {
-    addresses_.emplace(device.name,
-                       device.address.value_or(pickedAddress(kFirstBmcNetwork, addresses_.size())));
   }
   std::map<std::string, Traps> traps;
   bool replacesCertificate = false;
@@ -62,42 +66,94 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
 
   const CertificateFiles usual{directory / "certificate.pem", directory / "key.pem"};
   const CertificateFiles other{directory / "other-certificate.pem", directory / "other-key.pem"};
-  const auto certified = addressesToCertify(addresses_);
+  const auto certified = addressesToCertify(listening_);
   ensureCertificate(usual, certified);
   if (replacesCertificate) ensureCertificate(other, certified);
 
-  const Surroundings surroundings{clock, record_, description_.bundles, directory / "state",
-                                  &jobs_};
+  const Surroundings surroundings{
+      clock, record_, description_.bundles, directory / "state", &jobs_, serveDhcp(clock)};
   std::filesystem::create_directories(surroundings.stateFolder);
   for (const auto& device : description_.devices) {
+    if (device.hardware == Hardware::DhcpHost) continue;
     const Traps& own = traps[device.name];
+    const CertificateFiles& certificate = own.contains(Trap::NewCertificate) ? other : usual;
     auto bmc = std::make_unique<Bmc>(device, own, surroundings);
-    if (Machine& machine = bmc->machine(); machine.profile().computeTray) {
-      jobs_.enroll(machine);
-      Address address =
-          device.hostAddress.value_or(pickedAddress(kFirstHostNetwork, hosts_.size()));
-      hosts_.push_back(std::make_unique<ShellInTurn>(
-          std::make_unique<Host>(machine, jobs_, description_, hostFolders_), turn_));
-      address.port = sshServer_.listen(address, *hosts_.back());
-      hostAddresses_[device.name] = {address.host, address.port, false};
-    }
+    Machine& machine = bmc->machine();
     devices_.push_back(std::make_unique<EndpointInTurn>(std::move(bmc), turn_));
-    Address& address = addresses_.at(device.name);
-    address.port = server_.listen(address, own.contains(Trap::NewCertificate) ? other : usual,
-                                  *devices_.back());
+    Address& address = listening_.bmcs.at(device.name);
+    address.port = server_.listen(address, certificate, *devices_.back());
+    if (device.runsLinux()) serveHost(machine);
+    if (device.switchOs) serveSwitchOs(machine, certificate);
   }
   sshServer_.start();
+}
+
+void ServedSite::pickAddresses() {
+  auto& [bmcs, hosts, switchApis] = listening_;
+  for (const auto& device : description_.devices) {
+    const bool dhcp = device.hardware == Hardware::DhcpHost;
+    if (!dhcp) {
+      bmcs.emplace(device.name,
+                   device.address.value_or(pickedAddress(kFirstBmcNetwork, bmcs.size())));
+    }
+    if (!dhcp && !device.runsLinux() && !device.switchOs) continue;
+    Address host = device.hostAddress.value_or(pickedAddress(kFirstHostNetwork, hosts.size()));
+    host.tls = false;
+    if (device.switchOs) {
+      switchApis.emplace(device.name, device.switchApiAddress.value_or(Address{host.host}));
+    }
+    hosts.emplace(device.name, std::move(host));
+  }
+}
+
+const DhcpHost* ServedSite::serveDhcp(const Clock& clock) {
+  const auto& devices = description_.devices;
+  const auto device = std::ranges::find(devices, Hardware::DhcpHost, &DeviceDescription::hardware);
+  if (device == devices.end()) return nullptr;
+  auto host = makeDhcpHost(*device, clock, record_, directory_ / "dhcp");
+  const DhcpHost* served = host.get();
+  serveShell(device->name, std::move(host), nullptr);
+  return served;
+}
+
+void ServedSite::serveHost(Machine& machine) {
+  const DeviceDescription& device = machine.description();
+  jobs_.enroll(machine);
+  auto host = std::make_unique<Host>(machine, jobs_, description_, hostFolders_);
+  if (device.blankDisk) {
+    loaders_.push_back(
+        makeNetworkBoot(machine, *host, description_, directory_ / "boot" / device.name, hostKey_));
+    machine.bootWith(loaders_.back().get());
+  }
+  serveShell(device.name, std::move(host), &machine);
+}
+
+void ServedSite::serveSwitchOs(Machine& machine, const CertificateFiles& certificate) {
+  const std::string& name = machine.description().name;
+  auto [api, shell] = makeSwitchOs(machine, directory_ / "switches" / name);
+  serveShell(name, std::move(shell), &machine);
+  if (!api) return;
+  devices_.push_back(std::make_unique<EndpointInTurn>(std::move(api), turn_, &machine));
+  Address& address = listening_.switchApis.at(name);
+  address.port = server_.listen(address, certificate, *devices_.back());
+}
+
+void ServedSite::serveShell(const std::string& name, std::unique_ptr<Shell> shell,
+                            const Machine* machine) {
+  if (!shell) return;
+  hosts_.push_back(std::make_unique<ShellInTurn>(std::move(shell), turn_, machine));
+  Address& address = listening_.hosts.at(name);
+  address.port = sshServer_.listen(address, *hosts_.back());
 }
 
 void ServedSite::writeLoginFiles(const std::filesystem::path& directory) const {
   constexpr int kUsualPort = 22;
   ensureKey(directory / "login-key");
-  const std::string key = publicKeyText(ensureKey(directory / kHostKeyFile));
   std::string lines;
-  for (const auto& [name, address] : hostAddresses_) {
+  for (const auto& [name, address] : listening_.hosts) {
     lines += address.port == kUsualPort
-                 ? fmt::format("{} {}\n", address.host, key)
-                 : fmt::format("[{}]:{} {}\n", address.host, address.port, key);
+                 ? fmt::format("{} {}\n", address.host, hostKey_)
+                 : fmt::format("[{}]:{} {}\n", address.host, address.port, hostKey_);
   }
   replaceFile(directory / "known_hosts", lines);
 }

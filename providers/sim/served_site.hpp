@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "providers/sim/dhcp/dhcp_host.hpp"
 #include "providers/sim/host/jobs.hpp"
 #include "providers/sim/http/server.hpp"
 #include "providers/sim/record.hpp"
@@ -18,14 +19,20 @@ class ServedSite {
  public:
   ServedSite(const std::filesystem::path& directory, Description description, const Clock& clock);
 
-  const Addresses& addresses() const { return addresses_; }
-  const Addresses& hostAddresses() const { return hostAddresses_; }
+  const Listening& listening() const { return listening_; }
   HttpServer& server() { return server_; }
 
   /// What OpenSSH's clients need: known_hosts and login-key.
   void writeLoginFiles(const std::filesystem::path& directory) const;
 
  private:
+  void pickAddresses();
+  const DhcpHost* serveDhcp(const Clock& clock);
+  void serveHost(Machine& machine);
+  void serveSwitchOs(Machine& machine, const CertificateFiles& certificate);
+  void serveShell(const std::string& name, std::unique_ptr<Shell> shell, const Machine* machine);
+
+  std::filesystem::path directory_;
   Description description_;
   Record record_;
   Jobs jobs_;
@@ -33,10 +40,11 @@ class ServedSite {
   std::mutex turn_;  // BMCs and hosts share their state, and are served by different threads.
   std::vector<std::unique_ptr<Endpoint>> devices_;
   std::vector<std::unique_ptr<Shell>> hosts_;
+  std::vector<std::unique_ptr<BootLoader>> loaders_;
   HttpServer server_;
   SshServer sshServer_;
-  Addresses addresses_;
-  Addresses hostAddresses_;
+  std::string hostKey_;  // Its public half.
+  Listening listening_;
 };
 
 }  // namespace rackform::sim

@@ -26,6 +26,7 @@ constexpr std::size_t kMaxDescriptionBytes = std::size_t{1} << 30U;
 constexpr const char* kDescriptionFile = "description.json";
 constexpr const char* kAddressesFile = "addresses.json";
 constexpr const char* kHostAddressesFile = "host-addresses.json";
+constexpr const char* kSwitchAddressesFile = "switch-addresses.json";
 constexpr const char* kClockFile = "clock";
 
 class FolderLock {
@@ -79,8 +80,9 @@ void prepareFolder(const std::filesystem::path& directory) {
 }
 
 void publishAddresses(const std::filesystem::path& directory, const ServedSite& site) {
-  replaceFile(directory / kAddressesFile, addressesText(site.addresses()));
-  replaceFile(directory / kHostAddressesFile, addressesText(site.hostAddresses()));
+  replaceFile(directory / kAddressesFile, addressesText(site.listening().bmcs));
+  replaceFile(directory / kHostAddressesFile, addressesText(site.listening().hosts));
+  replaceFile(directory / kSwitchAddressesFile, addressesText(site.listening().switchApis));
 }
 
 class HeldSimulator final : public Attachment {
@@ -101,19 +103,21 @@ class HeldSimulator final : public Attachment {
       replaceFile(directory / kDescriptionFile, description);
       launch(command, directory / "simulator.log");
     }
-    addresses_ = parseAddresses(readFile(directory / kAddressesFile, kMaxDescriptionBytes));
-    hostAddresses_ = parseAddresses(readFile(directory / kHostAddressesFile, kMaxDescriptionBytes));
+    const auto read = [&](const char* file) {
+      return parseAddresses(readFile(directory / file, kMaxDescriptionBytes));
+    };
+    listening_ = {read(kAddressesFile), read(kHostAddressesFile), read(kSwitchAddressesFile)};
   }
 
-  const Addresses& addresses() const override { return addresses_; }
-  const Addresses& hostAddresses() const override { return hostAddresses_; }
+  const Addresses& addresses() const override { return listening_.bmcs; }
+  const Addresses& hostAddresses() const override { return listening_.hosts; }
+  const Addresses& switchApiAddresses() const override { return listening_.switchApis; }
   Clock& clock() override { return *clock_; }
 
  private:
   FolderLock holders_;
   std::unique_ptr<Clock> clock_;
-  Addresses addresses_;
-  Addresses hostAddresses_;
+  Listening listening_;
 };
 
 /// Stops a server when the last holder has gone. Its thread may wait for ever, if a signal stops
@@ -173,7 +177,7 @@ void serveAttached(const std::filesystem::path& directory) {
 }
 
 void serve(const std::filesystem::path& directory, const Description& description, double rate,
-           const std::function<void(const Addresses& bmcs, const Addresses& hosts)>& listening) {
+           const std::function<void(const Listening&)>& listening) {
   checkDescription(description);
   prepareFolder(directory);
   FolderLock gate(directory, "gate");
@@ -189,7 +193,7 @@ void serve(const std::filesystem::path& directory, const Description& descriptio
   publishAddresses(directory, site);
   site.writeLoginFiles(directory);
   gate.release();
-  listening(site.addresses(), site.hostAddresses());
+  listening(site.listening());
   site.server().run();
 }
 

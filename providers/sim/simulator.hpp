@@ -18,6 +18,8 @@ namespace rackform::sim {
 
 /// A factory-fresh device takes this password, and then demands a new one.
 inline constexpr const char* kFactoryPassword = "0penBmc";
+/// The same for a switch tray's operating system.
+inline constexpr const char* kSwitchOsFactoryPassword = "admin";
 
 enum class Hardware : std::uint8_t {
   Gb200Tray,
@@ -32,6 +34,19 @@ enum class Hardware : std::uint8_t {
   Dpu,
   DhcpHost,  // It answers SSH alone.
 };
+
+constexpr bool isComputeTray(Hardware hardware) {
+  return hardware == Hardware::Gb200Tray || hardware == Hardware::Gb300Tray ||
+         hardware == Hardware::LenovoTray || hardware == Hardware::DellTray;
+}
+
+constexpr bool isGb300(Hardware hardware) {
+  return hardware == Hardware::Gb300Tray || hardware == Hardware::LenovoTray;
+}
+
+constexpr bool isPowerShelf(Hardware hardware) {
+  return hardware == Hardware::PowerShelf || hardware == Hardware::LiteOnShelf;
+}
 
 struct Address {
   std::string host;  // On loopback.
@@ -51,7 +66,7 @@ struct DeviceDescription {
   /// type. The factory value differs from the sample.
   std::map<std::string, std::string> extraBios;
 
-  // A compute tray's host.
+  // Its operating system: a tray's, a server's, a switch's or the DHCP host's.
   std::string hostUsername = "root";
   std::optional<Address> hostAddress;  // Left out: the simulator picks a free one.
   bool blankDisk = false;              // It leaves the factory with no operating system.
@@ -66,6 +81,10 @@ struct DeviceDescription {
   // A switch tray's operating system, if it is to be served. It answers SSH at `hostAddress`.
   bool switchOs = false;
   std::optional<Address> switchApiAddress;  // Left out: the simulator picks a free one.
+
+  bool serverHost = false;  // A server's operating system is to be served.
+
+  bool runsLinux() const { return isComputeTray(hardware) || serverHost; }
 };
 
 /// The scale-out ports of every compute tray. What is left out follows the tray's hardware.
@@ -106,6 +125,13 @@ const std::vector<FaultKind>& faultKinds();
 
 using Addresses = std::map<std::string, Address>;  // By device name.
 
+/// Where a site's devices listen.
+struct Listening {
+  Addresses bmcs;
+  Addresses hosts;  // SSH: of trays, servers, switches and the DHCP host.
+  Addresses switchApis;
+};
+
 /// Keeps a simulator running. It stops when the last process that holds one has let go or died.
 class Attachment {
  public:
@@ -115,8 +141,9 @@ class Attachment {
   virtual ~Attachment() = default;
 
   virtual const Addresses& addresses() const = 0;
-  /// Where the hosts of the compute trays answer SSH.
+  /// Where trays, servers, switches and the DHCP host answer SSH.
   virtual const Addresses& hostAddresses() const = 0;
+  virtual const Addresses& switchApiAddresses() const = 0;
   /// The clock that the devices live by.
   virtual Clock& clock() = 0;
 };
@@ -134,7 +161,7 @@ void serveAttached(const std::filesystem::path& directory);
 /// Serves in this process until SIGINT or SIGTERM; `listening` is called once all devices listen.
 /// The hosts' key is then in the folder's known_hosts, and a key for clients in its login-key.
 void serve(const std::filesystem::path& directory, const Description& description, double rate,
-           const std::function<void(const Addresses& bmcs, const Addresses& hosts)>& listening);
+           const std::function<void(const Listening&)>& listening);
 
 /// A new ed25519 key, as ssh-keygen would write it. The hosts take any key.
 std::string newPrivateKey();

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "providers/sim/bmc/machine.hpp"
 #include "providers/sim/http/endpoint.hpp"
 #include "providers/sim/ssh/shell.hpp"
 
@@ -12,12 +13,13 @@ namespace rackform::sim {
 
 class EndpointInTurn final : public Endpoint {
  public:
-  EndpointInTurn(std::unique_ptr<Endpoint> inner, std::mutex& turn)
-      : inner_(std::move(inner)), turn_(turn) {}
+  /// With `hostOf`, it takes no connection until that machine's host has an address.
+  EndpointInTurn(std::unique_ptr<Endpoint> inner, std::mutex& turn, const Machine* hostOf = nullptr)
+      : inner_(std::move(inner)), turn_(turn), hostOf_(hostOf) {}
 
   bool acceptsConnections() override {
     const std::scoped_lock guard(turn_);
-    return inner_->acceptsConnections();
+    return (hostOf_ == nullptr || hostOf_->hostHasAddress()) && inner_->acceptsConnections();
   }
   std::optional<Response> screen(const Request& head) override {
     const std::scoped_lock guard(turn_);
@@ -31,19 +33,25 @@ class EndpointInTurn final : public Endpoint {
  private:
   std::unique_ptr<Endpoint> inner_;
   std::mutex& turn_;
+  const Machine* hostOf_;
 };
 
 class ShellInTurn final : public Shell {
  public:
-  ShellInTurn(std::unique_ptr<Shell> inner, std::mutex& turn)
-      : inner_(std::move(inner)), turn_(turn) {}
+  /// With `hostOf`, it does not answer until that machine's host has an address.
+  ShellInTurn(std::unique_ptr<Shell> inner, std::mutex& turn, const Machine* hostOf = nullptr)
+      : inner_(std::move(inner)), turn_(turn), hostOf_(hostOf) {}
 
   const std::string& username() const override { return inner_->username(); }
   std::string absolute(const std::string& path) const override { return inner_->absolute(path); }
 
   std::optional<Time> boot() override {
     const std::scoped_lock guard(turn_);
-    return inner_->boot();
+    return hostOf_ == nullptr || hostOf_->hostHasAddress() ? inner_->boot() : std::nullopt;
+  }
+  bool takesPassword(const std::string& password) override {
+    const std::scoped_lock guard(turn_);
+    return inner_->takesPassword(password);
   }
   Completed run(const std::string& commandLine) override {
     const std::scoped_lock guard(turn_);
@@ -57,6 +65,7 @@ class ShellInTurn final : public Shell {
  private:
   std::unique_ptr<Shell> inner_;
   std::mutex& turn_;
+  const Machine* hostOf_;
 };
 
 }  // namespace rackform::sim

@@ -91,7 +91,7 @@ Bmc::Bmc(const DeviceDescription& description, const Traps& traps, const Surroun
 
 bool Bmc::acceptsConnections() {
   machine_.catchUp();
-  return !machine_.has(Trap::Dead) && machine_.bmcUp();
+  return !machine_.has(Trap::Dead) && machine_.bmcUp() && machine_.bmcHasAddress();
 }
 
 std::optional<Response> Bmc::screen(const Request& head) {

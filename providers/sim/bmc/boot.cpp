@@ -10,7 +10,7 @@ namespace rackform::sim {
 namespace {
 
 std::vector<std::string> overrideTargets() {
-  return {"None", "Pxe", "Hdd", "Cd", "Diags", "BiosSetup", "Usb"};
+  return {"None", "Pxe", "Hdd", "Cd", "Diags", "BiosSetup", "Usb", "UefiHttp"};
 }
 
 std::vector<std::string> overrideModes() {
@@ -80,7 +80,7 @@ Reply resetBios(const Call& call) {
 
 std::vector<std::string> bootReferences(const Call& call) {
   std::vector<std::string> references;
-  for (auto& option : bootOptions(call.machine.description())) {
+  for (auto& option : bootOptions(call.machine.description(), call.machine.state().host)) {
     references.push_back(std::move(option.reference));
   }
   return references;
@@ -98,7 +98,7 @@ Reply listBootOptions(const Call& call) {
 
 Reply getBootOption(const Call& call) {
   requireBios(call);
-  const auto options = bootOptions(call.machine.description());
+  const auto options = bootOptions(call.machine.description(), call.machine.state().host);
   const auto option = std::ranges::find(options, call.ids[1], &BootOption::reference);
   requireFound(call, option != options.end());
   return resource(call, "BootOption.v1_0_4",

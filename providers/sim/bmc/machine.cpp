@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
+#include "providers/sim/bmc/uefi.hpp"
+#include "providers/sim/dhcp/dhcp_host.hpp"
 #include "providers/sim/seeded.hpp"
 
 namespace rackform::sim {
@@ -28,7 +31,8 @@ Machine::Machine(DeviceDescription description, Traps traps, const Surroundings&
       clock_(surroundings.clock),
       record_(surroundings.record),
       bundles_(surroundings.bundles),
-      activity_(profile_.computeTray ? surroundings.activity : nullptr),
+      activity_(description_.runsLinux() ? surroundings.activity : nullptr),
+      dhcp_(surroundings.dhcp),
       stateFile_(surroundings.stateFolder / (description_.name + ".json")),
       now_(clock_.now()) {
   const std::string product = profile_.vendor + ' ' + profile_.product;
@@ -58,6 +62,9 @@ Machine::Machine(DeviceDescription description, Traps traps, const Surroundings&
 }
 
 std::string Machine::serial(std::string_view part) const {
+  if (part == profile_.mainChassis && !description_.serial.empty() && !has(Trap::SwappedTray)) {
+    return description_.serial;
+  }
   const auto number = seeded(description_.name + (has(Trap::SwappedTray) ? "/spare" : ""), part);
   return fmt::format("1{:012}", number % 1'000'000'000'000);
 }
@@ -68,6 +75,21 @@ std::string Machine::passwordDigest(std::string_view password) const {
 
 void Machine::catchUp() {
   const Time present = clock_.now();
+  playUntil(present);
+  if (loader_ == nullptr || advancingLoader_) return;
+  advancingLoader_ = true;
+  const std::unique_ptr<bool, void (*)(bool*)> reset(&advancingLoader_,
+                                                     [](bool* flag) { *flag = false; });
+  // The loader may restart the host at a time that has passed.
+  int boot = 0;
+  do {
+    boot = boots();
+    loader_->advance();
+    playUntil(std::max(present, now_));
+  } while (boot != boots());
+}
+
+void Machine::playUntil(Time present) {
   const HostState& host = state_.host;
   while (true) {
     Flash* flash = ownFlash();
@@ -116,8 +138,57 @@ bool Machine::hmcUp() const {
 }
 
 bool Machine::hostUp() const {
+  if (!handedOverAt()) return false;
+  return loader_ != nullptr ? loader_->systemRuns() : now_ >= state_.host.bootStart + kBootTime;
+}
+
+std::optional<Time> Machine::handedOverAt() const {
   const HostState& host = state_.host;
-  return host.on && now_ >= host.bootStart + kBootTime && !host.shutsDownAt && !host.bootsAt;
+  const Time time = host.bootStart + kFirmwareTime;
+  if (!host.on || host.shutsDownAt || host.bootsAt || has(Trap::NeverBoots) || now_ < time) {
+    return std::nullopt;
+  }
+  return time;
+}
+
+void Machine::setDiskBoots(bool boots) {
+  HostState& host = edit().host;
+  host.installed = boots;
+  for (auto* order : {&host.bootOrder, &host.pendingBootOrder}) {
+    if (order->empty()) continue;
+    for (const char* disk : {kDriveOption, kSystemOption}) {
+      std::erase(*order, disk);
+      if (boots) order->insert(order->begin(), disk);
+    }
+  }
+}
+
+bool Machine::bmcHasAddress() const {
+  return dhcp_ == nullptr || description_.bmcMac.empty() || dhcp_->serves(description_.bmcMac);
+}
+
+bool Machine::hostHasAddress() const {
+  return dhcp_ == nullptr || description_.hostMac.empty() || dhcp_->serves(description_.hostMac);
+}
+
+void Machine::restartItself(Time time) {
+  if (!state_.host.on) return;
+  interruptFlash("a restart of the system");
+  haltHost("a restart of the system");
+  note("self-restart");
+  edit().host.shutsDownAt.reset();
+  state_.host.bootsAt = time;
+}
+
+void Machine::showVersion(std::string_view glob, const std::string& version) {
+  for (const auto& component : profile_.firmware) {
+    if (globMatches(glob, component.id)) edit().activated[component.id] = version;
+  }
+}
+
+void Machine::flashInBand(Time end) {
+  edit().host.inBandFlashEnd = end;
+  state_.host.inBandFlashCutAt.reset();
 }
 
 TrayLoad Machine::load() const {
@@ -152,7 +223,7 @@ void Machine::powerOff(bool graceful) {
   if (!state_.host.on) return;
   interruptFlash("a power-off", leaking());
   if (graceful && has(Trap::IgnoresShutdown)) return;
-  haltJobs("a power-off", leaking());
+  haltHost("a power-off", leaking());
   HostState& host = edit().host;
   host.bootsAt.reset();
   if (!graceful) {
@@ -165,7 +236,7 @@ void Machine::powerOff(bool graceful) {
 void Machine::reboot(bool graceful) {
   if (!state_.host.on) return powerOn();
   interruptFlash("a reboot");
-  haltJobs("a reboot");
+  haltHost("a reboot");
   note("reboot");
   if (!graceful) return startBoot();
   edit().host.shutsDownAt.reset();
@@ -174,8 +245,9 @@ void Machine::reboot(bool graceful) {
 
 void Machine::auxCycle() {
   interruptFlash("an aux power cycle");
-  haltJobs("an aux power cycle");
-  note("aux-cycle");
+  haltHost("an aux power cycle");
+  edit().lastAuxCycle = now_;
+  note("aux-cycle", {{"count", ++state_.auxCycles}});
   takeBmcDown(kAuxDowntime + std::chrono::seconds(seeded(description_.name, "aux") % 60));
   state_.hmcStart = state_.bmcStart + kHmcLagAfterAuxCycle;
   state_.nextHmcTask = 0;
@@ -225,7 +297,11 @@ void Machine::interruptFlash(const std::string& cause, bool excused) {
   endFlash(*flash);
 }
 
-void Machine::haltJobs(const std::string& cause, bool excused) {
+void Machine::haltHost(const std::string& cause, bool excused) {
+  if (now_ < state_.host.inBandFlashEnd) {
+    if (!excused) violation(cause + " during an in-band flash");
+    edit().host.inBandFlashCutAt = state_.host.inBandFlashEnd = now_;
+  }
   if (activity_ != nullptr && activity_->halt(description_.name) && !excused) {
     violation(cause + " under a running job");
   }
@@ -258,6 +334,8 @@ void Machine::startBoot() {
   stopHost();
   state_.host.on = true;
   state_.host.bootStart = now_;
+  state_.host.source = BootSource::Undecided;
+  note("boot", {{"count", ++state_.host.boots}});
   state_.host.readsSettingsAt = now_ + kSettingsReadAfter;
   if (profile_.computeTray) return;
   for (const auto& component : profile_.firmware) {
@@ -287,6 +365,7 @@ void Machine::readSettings() {
   }
   host.pendingBios.clear();
   if (!host.pendingBootOrder.empty()) host.bootOrder = std::exchange(host.pendingBootOrder, {});
+  host.source = chosenSource(description_, host);
   if (host.overrideEnabled == "Once") {
     host.overrideEnabled = "Disabled";
     host.overrideTarget = "None";

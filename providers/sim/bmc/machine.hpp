@@ -7,12 +7,15 @@
 #include <vector>
 
 #include "providers/sim/bmc/activity.hpp"
+#include "providers/sim/bmc/boot_loader.hpp"
 #include "providers/sim/bmc/profile.hpp"
 #include "providers/sim/bmc/state.hpp"
 #include "providers/sim/faults.hpp"
 #include "providers/sim/record.hpp"
 
 namespace rackform::sim {
+
+class DhcpHost;
 
 /// What the devices of a site share. All of it outlives them.
 struct Surroundings {
@@ -21,9 +24,12 @@ struct Surroundings {
   const std::vector<BundleDescription>& bundles;
   std::filesystem::path stateFolder;
   HostActivity* activity = nullptr;  // Null where no host runs anything.
+  const DhcpHost* dhcp = nullptr;    // Null where every device has its address already.
 };
 
 inline constexpr std::chrono::seconds kBootTime{240};
+/// The part of a boot that is the firmware's.
+inline constexpr std::chrono::seconds kFirmwareTime{180};
 
 /// The hardware behind a BMC, free of any protocol. Nothing runs in the background: catchUp() plays
 /// whatever has fallen due since the last call, each at its own time.
@@ -70,10 +76,40 @@ class Machine {
   void restartHmc();
   void shutDownBmc();
 
+  // For the software that runs on it. Callers catchUp() before, and save() after.
+
+  /// From now on the host is up only when `loader` says so. It outlives every later call.
+  void bootWith(BootLoader* loader) { loader_ = loader; }
+  /// When the firmware handed the present boot over to bootSource(). Empty until it has, and while
+  /// the host is off or shutting down.
+  std::optional<Time> handedOverAt() const;
+  /// By the boot override if there was one, or else by the boot order.
+  BootSource bootSource() const { return state_.host.source; }
+  /// Counts every start of the host since the factory, and so tells one boot from the next.
+  int boots() const { return state_.host.boots; }
+  bool diskBoots() const { return !description_.blankDisk || state_.host.installed; }
+  /// An installer has finished, and has put the disk first in the boot order; or has wiped it.
+  void setDiskBoots(bool boots);
+  /// False while a DHCP host has no address for the declared MAC.
+  bool bmcHasAddress() const;
+  bool hostHasAddress() const;
+
+  /// The system goes down now and starts again at `time`, by its own doing. That may be past.
+  void restartItself(Time time);
+  /// What the BMC shows for the inventory IDs that match `glob`.
+  void showVersion(std::string_view glob, const std::string& version);
+  /// The start of time if there has been none.
+  Time lastAuxCycle() const { return state_.lastAuxCycle; }
+  /// The host flashes something until `end`. To reset it or cut its power sooner is a violation.
+  void flashInBand(Time end);
+  /// When that happened to the last such flash.
+  std::optional<Time> inBandFlashCutAt() const { return state_.host.inBandFlashCutAt; }
+
  private:
+  void playUntil(Time present);
   Flash* ownFlash();
   void interruptFlash(const std::string& cause, bool excused = false);
-  void haltJobs(const std::string& cause, bool excused = false);
+  void haltHost(const std::string& cause, bool excused = false);
   void endFlash(Flash& flash);
   void activate(std::string_view glob);
   void takeBmcDown(Duration downtime);
@@ -89,6 +125,9 @@ class Machine {
   Record& record_;
   const std::vector<BundleDescription>& bundles_;
   HostActivity* activity_;
+  const DhcpHost* dhcp_;
+  BootLoader* loader_ = nullptr;
+  bool advancingLoader_ = false;
   std::filesystem::path stateFile_;
   DeviceState state_;
   bool edited_ = false;

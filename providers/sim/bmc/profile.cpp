@@ -205,11 +205,12 @@ Profile serverProfile() {
 }  // namespace
 
 const Profile& profileOf(Hardware hardware) {
-  static const std::map<Hardware, Profile> profiles{{Hardware::Gb200Tray, gb200Profile()},
-                                                    {Hardware::Gb300Tray, gb300Profile()},
-                                                    {Hardware::SwitchTray, switchProfile()},
-                                                    {Hardware::PowerShelf, shelfProfile()},
-                                                    {Hardware::Server, serverProfile()}};
+  static const std::map<Hardware, Profile> profiles{
+      {Hardware::Gb200Tray, gb200Profile()},    {Hardware::Gb300Tray, gb300Profile()},
+      {Hardware::SwitchTray, switchProfile()},  {Hardware::PowerShelf, shelfProfile()},
+      {Hardware::Server, serverProfile()},      {Hardware::LenovoTray, gb300Profile()},
+      {Hardware::DellTray, gb200Profile()},     {Hardware::LiteOnShelf, shelfProfile()},
+      {Hardware::CoolingUnit, serverProfile()}, {Hardware::Dpu, serverProfile()}};
   return profiles.at(hardware);
 }
 

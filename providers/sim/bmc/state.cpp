@@ -12,6 +12,7 @@ constexpr std::size_t kMaxStateBytes = 16 << 20;
 }  // namespace
 
 BOOST_DESCRIBE_ENUM(FlashOutcome, Staged, Critical, ApplyFailed, TransferFailed, Unverified)
+BOOST_DESCRIBE_ENUM(BootSource, Undecided, Disk, Pxe, Http, Nothing)
 BOOST_DESCRIBE_STRUCT(Account, (),
                       (id, name, passwordDigest, role, enabled, mustChangePassword, failures,
                        failuresInARow, lockedUntil))
@@ -21,11 +22,11 @@ BOOST_DESCRIBE_STRUCT(Flash, (),
 BOOST_DESCRIBE_STRUCT(HostState, (),
                       (on, bootStart, bootsAt, shutsDownAt, readsSettingsAt, bios, pendingBios,
                        biosResetPending, bootOrder, pendingBootOrder, overrideTarget,
-                       overrideEnabled))
+                       overrideEnabled, boots, source, installed, inBandFlashEnd, inBandFlashCutAt))
 BOOST_DESCRIBE_STRUCT(DeviceState, (),
                       (product, accounts, ntpEnabled, ntpServers, host, bmcStart, hmcStart, bricked,
                        activated, staged, stagedMissedACycle, backgroundCopyEnd, flashes, nextTask,
-                       nextHmcTask))
+                       nextHmcTask, auxCycles, lastAuxCycle))
 
 std::optional<DeviceState> loadState(const std::filesystem::path& file) {
   if (!std::filesystem::exists(file)) return std::nullopt;

@@ -50,6 +50,9 @@ struct Flash {
   bool monitorAnswered = false;
 };
 
+/// What the firmware hands a boot over to.
+enum class BootSource : std::uint8_t { Undecided, Disk, Pxe, Http, Nothing };
+
 struct HostState {
   bool on = false;
   Time bootStart;
@@ -63,6 +66,12 @@ struct HostState {
   std::vector<std::string> pendingBootOrder;
   std::string overrideTarget = "None";
   std::string overrideEnabled = "Disabled";
+
+  int boots = 0;                              // Since the factory.
+  BootSource source = BootSource::Undecided;  // Of the present boot.
+  bool installed = false;                     // A disk that was delivered blank.
+  Time inBandFlashEnd;
+  std::optional<Time> inBandFlashCutAt;
 };
 
 struct DeviceState {
@@ -83,6 +92,9 @@ struct DeviceState {
   std::vector<Flash> flashes;  // Since the last restart, oldest first.
   int nextTask = 0;
   int nextHmcTask = 0;
+
+  int auxCycles = 0;
+  Time lastAuxCycle;  // Or the last loss of the rack's power, which does the same.
 };
 
 /// Empty if there is no such file. Throws Error if it is damaged or of another format.

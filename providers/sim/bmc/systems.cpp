@@ -22,8 +22,8 @@ constexpr auto kBootStages =
                               {25, "MemoryInitializationStarted"},
                               {70, "PCIResourceConfigStarted"},
                               {120, "SystemHardwareInitializationComplete"},
-                              {180, "OSBootStarted"},
-                              {kBootTime.count(), "OSRunning"}});
+                              {kFirmwareTime.count(), "OSBootStarted"}});
+constexpr int kStuckAtSecond = 70;  // Under the never-boots fault.
 
 std::vector<std::string> hostResetTypes(const Call& call) {
   std::vector<std::string> types{"ForceOff", "PowerCycle",      "GracefulShutdown", "On",
@@ -39,7 +39,12 @@ json::object bootProgress(const Machine& machine) {
   for (const auto& stage : kBootStages) {
     const Time reached = host.bootStart + std::chrono::seconds(stage.second);
     if (reached > machine.now()) break;
+    if (machine.has(Trap::NeverBoots) && stage.second > kStuckAtSecond) break;
     progress = {{"LastState", stage.state}, {"LastStateTime", redfishTime(reached)}};
+  }
+  if (machine.hostUp()) {
+    const Time reached = std::min(machine.now(), host.bootStart + kBootTime);
+    progress = {{"LastState", "OSRunning"}, {"LastStateTime", redfishTime(reached)}};
   }
   return progress;
 }

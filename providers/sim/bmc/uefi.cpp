@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "providers/sim/seeded.hpp"
@@ -71,8 +73,8 @@ const json::object& usualBios(Hardware hardware) {
   static const json::object server{{"BootMode", "Uefi"},         {"EmbeddedSata", "Raid"},
                                    {"ProcCoreDisable", 0},       {"ProcHyperthreading", "Enabled"},
                                    {"ProcTurboMode", "Enabled"}, {"PowerProfile", "MaxPerf"}};
-  if (hardware == Hardware::Gb200Tray) return gb200;
-  return hardware == Hardware::Gb300Tray ? gb300 : server;
+  if (!isComputeTray(hardware)) return server;
+  return isGb300(hardware) ? gb300 : gb200;
 }
 
 json::value otherOfSameType(const std::string& sample) {
@@ -85,6 +87,18 @@ json::value otherOfSameType(const std::string& sample) {
   return sample == "Auto" ? "Manual" : "Auto";
 }
 
+/// As UEFI spells it. The first port has the declared one.
+std::string portMac(const DeviceDescription& device, int port) {
+  if (port > 0 || device.hostMac.empty()) {
+    return fmt::format("02{:08X}{:02X}", seeded(device.name, "mac") >> 32U, port);
+  }
+  std::string mac;
+  for (const char digit : device.hostMac) {
+    if (digit != ':') mac += static_cast<char>(std::toupper(static_cast<unsigned char>(digit)));
+  }
+  return mac;
+}
+
 }  // namespace
 
 json::object factoryBios(const DeviceDescription& device) {
@@ -95,28 +109,52 @@ json::object factoryBios(const DeviceDescription& device) {
   return attributes;
 }
 
-std::vector<BootOption> bootOptions(const DeviceDescription& device) {
+std::vector<BootOption> bootOptions(const DeviceDescription& device, const HostState& host) {
   std::vector<BootOption> options;
-  const auto add = [&](std::string name, std::string path) {
+  const auto add = [&](std::string name, std::string path,
+                       BootSource source = BootSource::Nothing) {
     options.push_back(
-        {fmt::format("Boot{:04X}", options.size() + 1), std::move(name), std::move(path)});
+        {fmt::format("Boot{:04X}", options.size() + 1), std::move(name), std::move(path), source});
   };
   const auto disk = seeded(device.name, "disk") >> 32U;
-  add("ubuntu", fmt::format("HD(1,GPT,{:08X}-0000-4000-8000-000000000001,0x800,0x100000)/"
-                            "\\EFI\\ubuntu\\shimaa64.efi",
-                            disk));
+  add("ubuntu",
+      fmt::format("HD(1,GPT,{:08X}-0000-4000-8000-000000000001,0x800,0x100000)/"
+                  "\\EFI\\ubuntu\\shimaa64.efi",
+                  disk),
+      BootSource::Disk);
   add(fmt::format("UEFI NVMe SSD {:08X} 1", disk),
-      "PciRoot(0x15)/Pci(0x0,0x0)/NVMe(0x1,00-00-00-00-00-00-00-00)");
+      "PciRoot(0x15)/Pci(0x0,0x0)/NVMe(0x1,00-00-00-00-00-00-00-00)", BootSource::Disk);
   for (const int port : {0, 1}) {
-    const auto mac = fmt::format("02{:08X}{:02X}", seeded(device.name, "mac") >> 32U, port);
+    const auto mac = portMac(device, port);
     const auto path = fmt::format("PciRoot(0x16)/Pci(0x0,0x{})/MAC({},0x1)", port, mac);
-    add(fmt::format("UEFI PXEv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)");
+    add(fmt::format("UEFI PXEv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)",
+        port == 0 ? BootSource::Pxe : BootSource::Nothing);
     add(fmt::format("UEFI PXEv6 (MAC:{})", mac), path + "/IPv6(::)");
-    add(fmt::format("UEFI HTTPv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)/Uri()");
+    add(fmt::format("UEFI HTTPv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)/Uri()",
+        port == 0 ? BootSource::Http : BootSource::Nothing);
     add(fmt::format("UEFI HTTPv6 (MAC:{})", mac), path + "/IPv6(::)/Uri()");
   }
   add("UEFI Shell", "VenMedia(5023B95C-DB26-429B-A648-BD47664C8012)");
+  if (device.blankDisk && !host.installed) {
+    std::erase_if(options, [](const auto& option) { return option.source == BootSource::Disk; });
+  }
   return options;
+}
+
+BootSource chosenSource(const DeviceDescription& device, const HostState& host) {
+  if (host.overrideEnabled != "Disabled") {
+    if (host.overrideTarget == "Pxe") return BootSource::Pxe;
+    if (host.overrideTarget == "UefiHttp") return BootSource::Http;
+    if (host.overrideTarget == "Hdd" && (!device.blankDisk || host.installed)) {
+      return BootSource::Disk;
+    }
+  }
+  const auto options = bootOptions(device, host);
+  for (const auto& reference : host.bootOrder) {
+    const auto option = std::ranges::find(options, reference, &BootOption::reference);
+    if (option != options.end() && option->source != BootSource::Nothing) return option->source;
+  }
+  return options.front().source;
 }
 
 }  // namespace rackform::sim

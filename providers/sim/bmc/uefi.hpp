@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/base/json.hpp"
+#include "providers/sim/bmc/state.hpp"
 #include "providers/sim/simulator.hpp"
 
 namespace rackform::sim {
@@ -16,9 +17,16 @@ struct BootOption {
   std::string reference;
   std::string displayName;
   std::string devicePath;
+  BootSource source = BootSource::Nothing;  // Nothing for a port or protocol that is not served.
 };
 
-/// In the factory's boot order.
-std::vector<BootOption> bootOptions(const DeviceDescription& device);
+inline constexpr const char* kSystemOption = "Boot0001";
+inline constexpr const char* kDriveOption = "Boot0002";
+
+/// In the factory's boot order. A blank disk has none.
+std::vector<BootOption> bootOptions(const DeviceDescription& device, const HostState& host);
+
+/// What a host with these settings boots.
+BootSource chosenSource(const DeviceDescription& device, const HostState& host);
 
 }  // namespace rackform::sim
