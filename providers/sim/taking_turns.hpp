@@ -36,6 +36,42 @@ class EndpointInTurn final : public Endpoint {
   const Machine* hostOf_;
 };
 
+/// Owns something of a device's that outlives one call, and destroys it in turn too.
+template <class Interface>
+class HeldInTurn : public Interface {
+ public:
+  HeldInTurn(std::unique_ptr<Interface> inner, std::mutex& turn)
+      : inner_(std::move(inner)), turn_(turn) {}
+  ~HeldInTurn() override {
+    const std::scoped_lock guard(turn_);
+    inner_.reset();
+  }
+
+ protected:
+  std::unique_ptr<Interface> inner_;
+  std::mutex& turn_;
+};
+
+class ConversationInTurn final : public HeldInTurn<Conversation> {
+ public:
+  using HeldInTurn::HeldInTurn;
+
+  Said hear(std::string_view typed) override {
+    const std::scoped_lock guard(turn_);
+    return inner_->hear(typed);
+  }
+};
+
+class IncomingFileInTurn final : public HeldInTurn<IncomingFile> {
+ public:
+  using HeldInTurn::HeldInTurn;
+
+  void append(std::string_view piece) override {
+    const std::scoped_lock guard(turn_);
+    inner_->append(piece);
+  }
+};
+
 class ShellInTurn final : public Shell {
  public:
   /// With `hostOf`, it does not answer until that machine's host has an address.
@@ -48,6 +84,20 @@ class ShellInTurn final : public Shell {
   std::optional<Time> boot() override {
     const std::scoped_lock guard(turn_);
     return hostOf_ == nullptr || hostOf_->hostHasAddress() ? inner_->boot() : std::nullopt;
+  }
+  bool takesKeys() const override {
+    const std::scoped_lock guard(turn_);
+    return inner_->takesKeys();
+  }
+  std::unique_ptr<Conversation> converse() override {
+    const std::scoped_lock guard(turn_);
+    auto begun = inner_->converse();
+    return begun ? std::make_unique<ConversationInTurn>(std::move(begun), turn_) : nullptr;
+  }
+  std::unique_ptr<IncomingFile> receive(const std::string& path) override {
+    const std::scoped_lock guard(turn_);
+    auto file = inner_->receive(path);
+    return file ? std::make_unique<IncomingFileInTurn>(std::move(file), turn_) : nullptr;
   }
   bool takesPassword(const std::string& password) override {
     const std::scoped_lock guard(turn_);
