@@ -27,6 +27,10 @@ void Fields::set(std::string_view path, const Entry* entry) {
   if (entry != nullptr) entries_[std::string(path)] = entry;
 }
 
+void Fields::setOwned(std::string_view path, Entry entry) {
+  set(path, owned_.emplace_back(std::make_shared<const Entry>(std::move(entry))).get());
+}
+
 void Fields::setSection(std::string_view path, const Entry* entry) {
   if (entry == nullptr) return;
   if (entry->value->isNull()) set(path, entry);
@@ -65,6 +69,7 @@ std::size_t Fields::weight() const {
 
 Fields Fields::under(const Fields& upper) const {
   Fields merged = *this;
+  merged.owned_.insert(merged.owned_.end(), upper.owned_.begin(), upper.owned_.end());
   for (const auto& [path, entry] : upper.entries_) {
     if (sectionOf(path) == path) {
       const auto [first, end] = membersOf(merged.entries_, path);
@@ -73,6 +78,13 @@ Fields Fields::under(const Fields& upper) const {
     merged.entries_[path] = entry;
   }
   return merged;
+}
+
+void Fields::slideUnder(const Fields& lower, const Fields& defaults) {
+  for (const auto& [path, entry] : lower.entries_) {
+    auto& own = entries_[path];
+    if (own == nullptr || own == defaults.find(path)) own = entry;
+  }
 }
 
 const Entry* Fields::contradiction(const std::string& path, const Entry& entry) const {

@@ -23,6 +23,8 @@ class Fields {
 
   /// Each of these does nothing without an entry.
   void set(std::string_view path, const Entry* entry);
+  /// For an entry that no document has, such as one item of a list.
+  void setOwned(std::string_view path, Entry entry);
   /// For kLabels, kBios and kAccounts, which merge key by key.
   void setSection(std::string_view path, const Entry* entry);
 
@@ -35,6 +37,10 @@ class Fields {
   /// These fields where `upper` says nothing, and else those of `upper`.
   Fields under(const Fields& upper) const;
 
+  /// Takes from `lower` what these fields lack, or have only from `defaults`.
+  void slideUnder(const Fields& lower, const Fields& defaults);
+  void erase(const std::string& path) { entries_.erase(path); }
+
   /// Adds the fields of an override of the same level, and reports where the two disagree.
   void combine(const Fields& peer, const std::string& target, config::Diagnostics& errors);
 
@@ -42,6 +48,7 @@ class Fields {
   const Entry* contradiction(const std::string& path, const Entry& entry) const;
 
   std::map<std::string, const Entry*, std::less<>> entries_;
+  std::vector<std::shared_ptr<const Entry>> owned_;
 };
 
 }  // namespace rackform::kinds

@@ -6,6 +6,7 @@
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
 #include "engine/config/limits.hpp"
+#include "engine/domain/addressing.hpp"
 #include "engine/kinds/address.hpp"
 
 namespace rackform::kinds {
@@ -46,7 +47,7 @@ std::string withRackNumber(std::string pattern, const std::string& rack) {
 }
 
 Endpoint parseAddress(Listener listener, const std::string& text) {
-  if (listener == Listener::Bmc) return parseEndpoint(text);
+  if (listener != Listener::Host) return parseEndpoint(text);
   auto host = parseSshAddress(text);
   return {.host = std::move(host.host), .port = host.port};
 }
@@ -95,6 +96,15 @@ std::vector<std::string> Fleet::expandNames(const Node& name) {
   return {};
 }
 
+std::vector<std::string> Fleet::expandForRack(const Node& pattern, const std::string& rack) {
+  try {
+    if (pattern.isScalar()) return expand(withRackNumber(pattern.text, rack), pattern);
+  } catch (const Error& error) {
+    errors_.addOnce(pattern, error.what());
+  }
+  return {};
+}
+
 bool Fleet::appendAddresses(Listener listener, const Node& pattern, const std::string& rack,
                             std::vector<Address>& found) {
   if (!pattern.isScalar()) return false;
@@ -112,7 +122,8 @@ bool Fleet::appendAddresses(Listener listener, const Node& pattern, const std::s
 std::vector<Address> Fleet::expandAddresses(Listener listener, const Node& patterns,
                                             const std::string& rack, std::size_t count,
                                             const std::string& holder) {
-  if (patterns.isAbsent() || badAddresses_.contains({listener, &patterns})) return {};
+  if (patterns.isAbsent() || patterns.isNull() || badAddresses_.contains({listener, &patterns}))
+    return {};
   std::vector<Address> found;
   bool right = patterns.isList() || appendAddresses(listener, patterns, rack, found);
   for (const auto& item : patterns.items) {
@@ -138,17 +149,33 @@ bool Fleet::claimName(const std::string& name, const Node& source) {
   return fresh;
 }
 
+void Fleet::claim(Claims& claims, const std::string& key, const std::string& what,
+                  const Claim& mine) {
+  const auto [first, fresh] = claims.emplace(key, mine);
+  if (fresh) return;
+  errors_.addOnce(*mine.source, what + " is used twice: by " + mine.holder + ", and by " +
+                                    first->second.holder + " at " +
+                                    first->second.source->place.position().text());
+}
+
+void Fleet::claimIdentity(Device& device, const Fields& fields) {
+  if (const Node& serial = fields["serial"]; serial.isScalar()) {
+    device.serial = serial.text;
+    claim(serials_, lowercase(serial.text), "the serial " + config::inQuotes(serial.text),
+          {device.name, &serial});
+  }
+  for (const auto& [key, mac] :
+       {std::pair{"bmcMac", &device.bmcMac}, {"hostMac", &device.hostMac}}) {
+    *mac = normalMac(textOf(fields[key])).value_or("");
+    if (!mac->empty()) claim(macs_, *mac, "the MAC " + *mac, {device.name, &fields[key]});
+  }
+}
+
 void Fleet::claimAddress(const std::string& device, const Address& address) {
   if (address.source == nullptr) return;
   const auto& endpoint = address.endpoint;
-  const auto [first, fresh] =
-      deviceByAddress_.emplace(endpoint.host + " " + std::to_string(endpoint.port), device);
-  if (!fresh) {
-    errors_.addOnce(*address.source,
-                    "the BMC address " + endpoint.origin() + " is used twice: by " + device +
-                        ", and by " + first->second + " at " +
-                        sources_.at(first->second).address->place.position().text());
-  }
+  claim(endpoints_, endpoint.host + " " + std::to_string(endpoint.port),
+        "the BMC address " + endpoint.origin(), {device, address.source});
   if (!endpoint.tls && !endpoint.isLoopback()) {
     warnings_.addOnce(*address.source,
                       "http:// sends the BMC's password unencrypted; use https://");
@@ -158,13 +185,16 @@ void Fleet::claimAddress(const std::string& device, const Address& address) {
 void Fleet::claimHost(const Device& device, const Address& host) {
   if (host.source == nullptr) return;
   const SshAddress address{host.endpoint.host, host.endpoint.port};
-  const auto [first, fresh] = deviceByHost_.emplace(addressText(address), device.name);
-  if (!fresh) {
-    errors_.addOnce(*host.source,
-                    "the host " + first->first + " is used twice: by " + device.name + ", and by " +
-                        first->second + " at " +
-                        sources_.at(first->second).hostSource->place.position().text());
+  if (device.role == Role::Switch) {
+    claim(endpoints_, address.host + " " + std::to_string(address.port),
+          "the address " + host.endpoint.origin(), {"the host of " + device.name, host.source});
+    if (!host.endpoint.tls && !host.endpoint.isLoopback()) {
+      warnings_.addOnce(*host.source, "http:// sends NVOS's password unencrypted; use https://");
+    }
+    return;
   }
+  const auto text = addressText(address);
+  claim(hosts_, text, "the host " + text, {device.name, host.source});
   if (address.host == device.bmc.host && address.port == SshAddress{}.port &&
       !device.bmc.isLoopback()) {
     warnings_.addOnce(
@@ -180,6 +210,14 @@ bool Fleet::addRack(Rack rack, const Node& name) {
   return true;
 }
 
+void Fleet::markUndelivered(const std::set<std::string>& racks) {
+  for (auto& rack : racks_) {
+    if (rack.lifecycle == Lifecycle::Active && racks.contains(rack.name)) {
+      rack.lifecycle = Lifecycle::Planned;
+    }
+  }
+}
+
 void Fleet::addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
                       const Node& name, const Node* model, const Address& host) {
   settings_ += profile->weight;
@@ -191,29 +229,38 @@ void Fleet::addDevice(Device device, const Address& address, std::shared_ptr<con
   claimAddress(device.name, address);
   device.bmc = address.endpoint;
   claimHost(device, host);
+  claimIdentity(device, profile->fields);
   device.lifecycle = profile->lifecycle;
   device.origin = name.place.position();
-  sources_.emplace(device.name, DeviceSource{std::move(profile),
-                                             &name,
-                                             model,
-                                             address.source,
-                                             device.bmc,
-                                             host.source,
-                                             {host.endpoint.host, host.endpoint.port}});
+  sources_.emplace(device.name, DeviceSource{std::move(profile), &name, model, address.source,
+                                             device.bmc, host.source, host.endpoint});
   devices_.push_back(std::move(device));
 }
 
+bool Fleet::empty() const {
+  return std::ranges::none_of(devices_, &Device::hasBmc);
+}
+
 void Fleet::checkPasswords(const Node& siteName) {
-  std::map<const Node*, std::vector<std::string>> devicesByCause;
-  for (const auto& [device, source] : sources_) {
-    const Node& password = source.profile->fields["bmcAccess.password"];
-    if (password.isNull()) devicesByCause[&password].push_back(device);
-    if (password.isAbsent()) devicesByCause[&siteName].push_back(device);
-  }
-  for (const auto& [cause, devices] : devicesByCause) {
-    errors_.add(*cause, "no BMC password for " + printable(joined(foldNames(devices), ", "), 120) +
-                            "; set spec.bmc.password in the Site, or bmcAccess.password");
-  }
+  const auto check = [&](const char* field, const char* what, const char* remedy, auto needsOne) {
+    std::map<const Node*, std::vector<std::string>> devicesByCause;
+    for (const auto& device : devices_) {
+      if (!needsOne(device)) continue;
+      const Node& password = sourceOf(device).profile->fields[field];
+      if (password.isNull()) devicesByCause[&password].push_back(device.name);
+      if (password.isAbsent()) devicesByCause[&siteName].push_back(device.name);
+    }
+    for (const auto& [cause, devices] : devicesByCause) {
+      errors_.add(*cause, std::string("no ") + what + " password for " +
+                              printable(joined(foldNames(devices), ", "), 120) + "; set " + remedy);
+    }
+  };
+  check("bmcAccess.password", "BMC", "spec.bmc.password in the Site, or bmcAccess.password",
+        [](const Device& device) { return device.hasBmc(); });
+  check("hostAccess.password", "NVOS", "spec.nvos.password in the Site, or hostAccess.password",
+        [&](const Device& device) {
+          return device.role == Role::Switch && sourceOf(device).hostSource != nullptr;
+        });
 }
 
 DeviceSources Fleet::moveInto(Site& site) {
@@ -226,7 +273,12 @@ DeviceSources Fleet::moveInto(Site& site) {
       device.labels["model"] = source.model->text;
     }
     auto& machine = site.machines.emplace(device.name, source.profile->intent).first->second;
-    if (source.hostSource != nullptr) machine.host = HostIntent{source.host, source.profile->ssh};
+    if (source.hostSource == nullptr) continue;
+    if (machine.switchOs) {
+      machine.switchOs->api = source.host;
+    } else {
+      machine.host = HostIntent{{source.host.host, source.host.port}, source.profile->ssh};
+    }
   }
   site.inventory = Inventory(std::move(racks_), std::move(devices_));
   return std::move(sources_);

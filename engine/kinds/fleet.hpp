@@ -20,20 +20,27 @@ struct Address {
 };
 
 /// What listens at an address. A host's is an Endpoint too, whose scheme means nothing.
-enum class Listener : std::uint8_t { Bmc, Host };
+enum class Listener : std::uint8_t { Bmc, Host, SwitchOs };
+
+/// What a `host` is on this kind of device.
+inline Listener hostListenerOf(Role role) {
+  return role == Role::Switch ? Listener::SwitchOs : Listener::Host;
+}
 
 /// "bmc" or "host".
 const char* keyOf(Listener listener);
 
 /// Collects the racks and devices of all documents, and keeps what must hold across them: unique
-/// names and addresses, a password for each device, and the limits on size.
+/// names, addresses, serials and MACs, a password for each device, and the limits on size.
 class Fleet {
  public:
   Fleet(config::Diagnostics& errors, config::Diagnostics& warnings)
       : errors_(errors), warnings_(warnings) {}
 
-  // After a mistake these three give nothing.
+  // After a mistake these four give nothing.
   std::vector<std::string> expand(const std::string& pattern, const Node& source);
+  /// A pattern in which {rack} may stand.
+  std::vector<std::string> expandForRack(const Node& pattern, const std::string& rack);
   /// The safe names that a `metadata.name` stands for.
   std::vector<std::string> expandNames(const Node& name);
   /// The `count` addresses of a `bmc` or `host`, or any number if that is 0. `rack` is empty for a
@@ -49,13 +56,17 @@ class Fleet {
 
   /// False if the name is taken.
   bool addRack(Rack rack, const Node& name);
-  /// Completes the device from its address and profile. `model` is null for a server.
+  /// Makes these racks planned, if they were active.
+  void markUndelivered(const std::set<std::string>& racks);
+  /// Completes the device from its addresses and profile. `model` is null outside a rack.
   void addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
                  const Node& name, const Node* model, const Address& host = {});
 
   /// `siteName` is where a missing default is reported.
   void checkPasswords(const Node& siteName);
-  bool empty() const { return devices_.empty(); }
+  /// A service does not count.
+  bool empty() const;
+  const std::vector<Rack>& racks() const { return racks_; }
   /// Their labels are still in their profiles.
   const std::vector<Device>& devices() const { return devices_; }
   const DeviceSource& sourceOf(const Device& device) const { return sources_.at(device.name); }
@@ -64,10 +75,19 @@ class Fleet {
   DeviceSources moveInto(Site& site);
 
  private:
+  struct Claim {
+    std::string holder;
+    const Node* source;
+  };
+  using Claims = std::unordered_map<std::string, Claim>;
+
+  /// `what` starts the message if `key` is taken.
+  void claim(Claims& claims, const std::string& key, const std::string& what, const Claim& mine);
   bool checkLimit(std::size_t count, std::size_t limit, const char* what, const Node& source);
   bool claimName(const std::string& name, const Node& source);
   void claimAddress(const std::string& device, const Address& address);
   void claimHost(const Device& device, const Address& host);
+  void claimIdentity(Device& device, const Fields& fields);
   bool appendAddresses(Listener listener, const Node& pattern, const std::string& rack,
                        std::vector<Address>& found);
 
@@ -77,8 +97,10 @@ class Fleet {
   std::vector<Device> devices_;
   DeviceSources sources_;
   std::unordered_map<std::string, const Node*> names_;
-  std::unordered_map<std::string, std::string> deviceByAddress_;
-  std::unordered_map<std::string, std::string> deviceByHost_;
+  Claims endpoints_;
+  Claims hosts_;
+  Claims serials_;
+  Claims macs_;
   std::set<std::pair<Listener, const Node*>>
       badAddresses_;  // Not worth expanding for the next rack.
   std::size_t expandedNames_ = 0;

@@ -26,6 +26,12 @@ bool isMacAddress(std::string mac) {
   return mac.size() == 12 && mac.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
+void checkMac(std::string_view text) {
+  const auto mac = normalMac(text);
+  if (!mac) throw Error("this is not a MAC address such as e0:9d:73:ad:2d:43");
+  if (!isPortMac(*mac)) throw Error(*mac + " is a group or zero address, which no port has");
+}
+
 void checkBootOption(std::string_view option) {
   const auto lower = lowercase(option);
   if ((lower.starts_with("pxe:") || lower.starts_with("http:")) &&
@@ -59,17 +65,17 @@ void checkAccess(const Node& access, Lowering& lowering) {
 
 }  // namespace
 
-Fields readAccessLayer(const Node& access, Lowering& lowering) {
+Fields readAccessLayer(const Node& access, Lowering& lowering, const std::string& path) {
   checkAccess(access, lowering);
   Fields fields;
   for (const auto& entry : access.entries) {
-    if (entry.key->text != "accounts") fields.set("bmcAccess." + entry.key->text, &entry);
+    if (entry.key->text != "accounts") fields.set(path + "." + entry.key->text, &entry);
   }
   fields.setSection(Fields::kAccounts, access.find("accounts"));
   if (access.isInvalid()) {
     // It may have held the password, which is then not missing.
     static const Entry unknown{config::invalidNode({}), config::invalidNode({})};
-    fields.set("bmcAccess.password", &unknown);
+    fields.set(path + ".password", &unknown);
   }
   return fields;
 }
@@ -91,10 +97,19 @@ Fields readLayer(const Node& map, Lowering& lowering) {
   lowering.checkReference(map["firmware"], "FirmwareBaseline", lowering.site.baselines);
   lowering.checkReference(map["builder"], "Builder", lowering.site.builders);
 
-  Fields fields =
-      readAccessLayer(map["bmcAccess"], lowering).under(readSshLayer(map["sshAccess"], lowering));
-  for (const auto* key :
-       {"lifecycle", "bmc", "host", "power", "bootOrder", "firmware", "builder"}) {
+  lowering.checkReference(map["image"], "NodeImage", lowering.site.images);
+  lowering.checkReference(map["settings"], "NodeSettings", lowering.site.nodeSettings);
+  for (const auto* key : {"bmcMac", "hostMac"}) {
+    checkWith(checkMac, map[key], lowering.errors);
+    for (const auto& item : map[key].items) checkWith(checkMac, *item, lowering.errors);
+  }
+
+  Fields fields = readAccessLayer(map["bmcAccess"], lowering)
+                      .under(readAccessLayer(map["hostAccess"], lowering, "hostAccess"))
+                      .under(readSshLayer(map["sshAccess"], lowering));
+  for (const auto* key : {"lifecycle", "bmc", "host", "power", "bootOrder", "firmware", "builder",
+                          "gpuPowerCap", "powerOffOnLeak", "image", "settings", "serial", "bmcMac",
+                          "hostMac", "cooling", "minimum", "minimumFlow", "maximumSupplyCelsius"}) {
     fields.set(key, map.find(key));
   }
   fields.setSection(Fields::kLabels, map.find("labels"));

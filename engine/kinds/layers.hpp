@@ -8,11 +8,12 @@
 
 namespace rackform::kinds {
 
-/// Whichever of labels, lifecycle, the addresses, the access and the compute fields `map` has.
+/// Whichever of labels, lifecycle, the addresses, the access and the other device fields `map` has.
 Fields readLayer(const Node& map, Lowering& lowering);
 
-/// A `bmcAccess`, or the Site's `bmc`.
-Fields readAccessLayer(const Node& access, Lowering& lowering);
+/// A `bmcAccess` or the Site's `bmc`; with that `path`, a `hostAccess` or the Site's `nvos`.
+Fields readAccessLayer(const Node& access, Lowering& lowering,
+                       const std::string& path = "bmcAccess");
 
 /// An `sshAccess`, or the Site's `ssh`.
 Fields readSshLayer(const Node& access, Lowering& lowering);

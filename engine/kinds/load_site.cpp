@@ -17,13 +17,23 @@ struct Kind {
 
 /// In order of dependency.
 constexpr std::array kKinds{
-    Kind{"GpuModel", lowerGpuModel},       Kind{"XidRules", lowerXidRules},
-    Kind{"Workload", lowerWorkload},       Kind{"Builder", lowerBuilder},
-    Kind{"RackModel", lowerRackModel},     Kind{"FirmwareBaseline", lowerFirmwareBaseline},
-    Kind{"NodeImage", lowerNodeImage},     Kind{"NodeSettings", lowerNodeSettings},
-    Kind{"Policy", lowerPolicy},           Kind{"Site", lowerSiteDefaults, true},
-    Kind{"Rack", lowerRack, true},         Kind{"Server", lowerServer, true},
-    Kind{"BurnInSuite", lowerBurnInSuite}, Kind{"NcclProfile", lowerNcclProfile},
+    Kind{"GpuModel", lowerGpuModel},
+    Kind{"XidRules", lowerXidRules},
+    Kind{"Workload", lowerWorkload},
+    Kind{"Builder", lowerBuilder},
+    Kind{"RackModel", lowerRackModel},
+    Kind{"FirmwareBaseline", lowerFirmwareBaseline},
+    Kind{"NodeImage", lowerNodeImage},
+    Kind{"NodeSettings", lowerNodeSettings},
+    Kind{"Policy", lowerPolicy},
+    Kind{"Site", lowerSiteDefaults, true},
+    Kind{"Network", lowerNetwork, true},
+    Kind{"Delivery", lowerDelivery},
+    Kind{"Rack", lowerRack, true},
+    Kind{"Server", lowerServer, true},
+    Kind{"CoolingUnit", lowerCoolingUnit, true},
+    Kind{"BurnInSuite", lowerBurnInSuite},
+    Kind{"NcclProfile", lowerNcclProfile},
     Kind{"BurnIn", lowerBurnIn, true},
 };
 
@@ -44,12 +54,7 @@ void lowerKind(const Kind& kind, Lowering& lowering) {
   }
 }
 
-void lowerAll(Lowering& lowering) {
-  for (const auto& kind : kKinds) lowerKind(kind, lowering);
-  lowerBurnInDefaults(lowering);
-}
-
-void checkWholeSite(Lowering& lowering) {
+void checkWholeSite(Lowering& lowering, EmptySite empty) {
   const auto& documents = lowering.documents.documents;
   const auto first = std::ranges::find(documents, false, &Document::builtIn);
   auto& errors = lowering.errors;
@@ -64,8 +69,12 @@ void checkWholeSite(Lowering& lowering) {
   } else {
     const Node& name = lowering.siteDocument->name();
     lowering.fleet.checkPasswords(name);
-    if (errors.empty() && lowering.fleet.empty()) {
-      errors.add(name, "the site has no devices; add a Server, or a Rack with a group of trays");
+    checkAcrossDocuments(lowering);
+    if (errors.empty() && lowering.fleet.empty() && empty == EmptySite::Refuse) {
+      errors.add(name,
+                 lowering.networkDocument != nullptr
+                     ? "the site has no devices yet; `rackform import` adds them"
+                     : "the site has no devices; add a Server, or a Rack with a group of trays");
     }
   }
 }
@@ -79,14 +88,20 @@ Site lowerWithoutDevices(const config::SiteFiles& files, const config::DocumentS
 }
 
 }  // namespace
+
+void lowerAll(Lowering& lowering) {
+  for (const auto& kind : kKinds) lowerKind(kind, lowering);
+  lowerBurnInDefaults(lowering);
+}
+
 }  // namespace kinds
 
-Site loadSite(const config::SiteFiles& files) {
+Site loadSite(const config::SiteFiles& files, EmptySite empty) {
   config::Diagnostics errors;
   auto documents = config::readDocuments(files, errors);
   kinds::Lowering lowering{files, documents, errors};
   kinds::lowerAll(lowering);
-  kinds::checkWholeSite(lowering);
+  kinds::checkWholeSite(lowering, empty);
   if (!errors.empty()) throw InvalidInput(errors.list());
 
   Site site = std::move(lowering.site);
@@ -109,8 +124,8 @@ Site loadBurnIn(const std::filesystem::path& path) {
   return kinds::lowerWithoutDevices(files, config::readDocuments(files, errors), errors);
 }
 
-Site loadSite(const std::filesystem::path& path) {
-  return loadSite(config::DiskFiles(path));
+Site loadSite(const std::filesystem::path& path, EmptySite empty) {
+  return loadSite(config::DiskFiles(path), empty);
 }
 
 }  // namespace rackform

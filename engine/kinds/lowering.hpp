@@ -2,11 +2,13 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/config/documents.hpp"
 #include "engine/contract/site.hpp"
+#include "engine/domain/addressing.hpp"
 #include "engine/kinds/fields.hpp"
 #include "engine/kinds/fleet.hpp"
 
@@ -20,11 +22,30 @@ struct RackModel {
     std::vector<int> slots;
     int gpus = 0;
     std::string gpuModel;
+    std::string builder;  // To assume when a device cannot be asked; may be empty.
   };
 
   std::map<Role, Group> groups;
-  std::string builder;
   bool usable = true;  // False after a mistake that leaves a count unknown.
+};
+
+/// What came in one rack, as its Delivery says.
+struct Delivery {
+  struct Item {
+    const Entry* entry = nullptr;
+    Fields fields;
+    bool used = false;  // Some Rack has this device.
+  };
+
+  const Document* document = nullptr;
+  std::map<std::string, Item> devices;
+};
+
+/// A device of a Rack that stays out of the inventory until an import gives it an address.
+struct AwaitedDevice {
+  std::string rack;
+  std::shared_ptr<const Profile> profile;
+  const Node* name = nullptr;  // Of its Rack.
 };
 
 /// What the kinds share while their documents become a Site. A kind goes on after a mistake, to
@@ -40,11 +61,17 @@ struct Lowering {
   const Document* siteDocument = nullptr;
   Fields defaults;                   // The Site's.
   const Node* rolloutKey = nullptr;  // Of the Policy that has it.
-  std::map<std::vector<const Node*>, std::shared_ptr<const BmcAccess>> accessBySources;
+  std::map<std::pair<std::string, std::vector<const Node*>>, std::shared_ptr<const BmcAccess>>
+      accessBySources;
   std::map<std::vector<const Node*>, std::shared_ptr<const SshAccess>> sshBySources;
   std::map<std::string, const Node*> suiteStages;   // Each suite's list, as it was written.
   std::map<std::string, const Node*> ncclProfiles;  // Each one's variables.
   const Document* burnInDocument = nullptr;
+  const Document* networkDocument = nullptr;
+  std::vector<Ipv4Range> reservedAddresses;    // No import hands these out.
+  std::map<std::string, Delivery> deliveries;  // By rack.
+  std::set<std::pair<std::string, const Node*>> coolingReferences;
+  std::map<std::string, AwaitedDevice> awaited;  // By name.
   Fleet fleet{errors, warnings};
 
   /// Reports a name that is not a key of `declared`.
@@ -61,6 +88,9 @@ struct Lowering {
   }
 };
 
+/// With its network and broadcast addresses.
+Ipv4Range rangeOf(const Subnet& subnet);
+
 // One for each kind. Each may refer to the kinds before it.
 void lowerGpuModel(const Document& document, Lowering& lowering);
 void lowerXidRules(const Document& document, Lowering& lowering);
@@ -72,13 +102,22 @@ void lowerNodeImage(const Document& document, Lowering& lowering);
 void lowerNodeSettings(const Document& document, Lowering& lowering);
 void lowerPolicy(const Document& document, Lowering& lowering);
 void lowerSiteDefaults(const Document& document, Lowering& lowering);
+void lowerNetwork(const Document& document, Lowering& lowering);
+void lowerDelivery(const Document& document, Lowering& lowering);
 void lowerRack(const Document& document, Lowering& lowering);
 void lowerServer(const Document& document, Lowering& lowering);
+void lowerCoolingUnit(const Document& document, Lowering& lowering);
 void lowerBurnInSuite(const Document& document, Lowering& lowering);
 void lowerNcclProfile(const Document& document, Lowering& lowering);
 void lowerBurnIn(const Document& document, Lowering& lowering);
 
 /// After every kind: gives a site with no BurnIn what an empty one would.
 void lowerBurnInDefaults(Lowering& lowering);
+
+/// Every document, in order of dependency.
+void lowerAll(Lowering& lowering);
+
+/// After lowerAll: the mistakes that show only between documents.
+void checkAcrossDocuments(Lowering& lowering);
 
 }  // namespace rackform::kinds

@@ -13,16 +13,20 @@ struct Lowering;
 /// The merged settings of all the devices that have the same layers, typed once.
 struct Profile {
   Fields fields;
+  Role role = Role::Server;
   std::size_t weight = 0;
   Lifecycle lifecycle = Lifecycle::Active;
   Labels labels;
-  MachineIntent intent;                  // Without its host, which is each device's own.
-  std::shared_ptr<const SshAccess> ssh;  // Null if the devices have no host.
+  MachineIntent intent;                  // Without its host's address, which is each device's.
+  std::shared_ptr<const SshAccess> ssh;  // Null if the devices have no host, or are switches.
 };
 
 /// Reports the mistakes that show only once the layers are merged.
-std::shared_ptr<const Profile> makeProfile(Fields fields, const std::string& defaultBuilder,
-                                           Lowering& lowering);
+std::shared_ptr<const Profile> makeProfile(Fields fields, Role role,
+                                           const std::string& defaultBuilder, Lowering& lowering);
+
+/// Reports a Builder of another kind of device.
+void checkBuilderBuilds(const Node& name, Role role, Lowering& lowering);
 
 Lifecycle lifecycleOf(const Fields& fields);
 

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "engine/kinds/layers.hpp"
 #include "engine/kinds/rack_overrides.hpp"
 
 namespace rackform::kinds {
 namespace {
+
+constexpr std::size_t kMostCoolingUnits = 64;
 
 /// Turns one Rack document into racks and trays. Layers are merged once for each distinct set of
 /// overrides, so a range of racks costs little more than its names and addresses.
@@ -48,7 +51,7 @@ class RackExpansion {
   /// With no names or no model there are no trays, but an address can still be wrong in itself.
   void checkAddressesAlone(const std::string& rack) {
     for (const auto& group : groupFields_) {
-      for (const auto listener : {Listener::Bmc, Listener::Host}) {
+      for (const auto listener : {Listener::Bmc, hostListenerOf(group.first)}) {
         fleet_.expandAddresses(listener, group.second[keyOf(listener)], rack, 0, "");
       }
     }
@@ -62,16 +65,47 @@ class RackExpansion {
     return trays;
   }
 
-  void addRack(const std::string& rack) {
-    const auto matches = overrides_.match(rack, nullptr);
-    const auto lifecycle =
-        lifecycleOf(matches.empty() ? rackFields_
-                                    : rackFields_.under(overrides_.layer(matches, rack, nullptr)));
-    if (!fleet_.addRack({rack, modelName_.text, lifecycle}, name_)) {
+  void addRack(const std::string& name) {
+    const auto matches = overrides_.match(name, nullptr);
+    const auto fields = rackFields_.under(overrides_.layer(matches, name, nullptr));
+    Rack rack{name, modelName_.text, lifecycleOf(fields), coolingOf(name, fields["cooling"]),
+              minimumShelvesOf(name, matches)};
+    if (!fleet_.addRack(std::move(rack), name_)) {
       madeEveryTray_ = false;
       return;
     }
-    for (const auto& group : kRackGroups) addGroup(rack, group, matches);
+    trays_.clear();
+    for (const auto& group : kRackGroups) addGroup(name, group, matches);
+  }
+
+  std::vector<std::string> coolingOf(const std::string& rack, const Node& patterns) {
+    std::vector<std::string> units;
+    for (const auto& pattern : patterns.items) {
+      for (auto& unit : fleet_.expandForRack(*pattern, rack)) {
+        if (std::ranges::count(units, unit) != 0) continue;
+        if (units.size() == kMostCoolingUnits) {
+          lowering_.errors.addOnce(
+              *pattern, fmt::format("a rack has at most {} cooling units", kMostCoolingUnits));
+          return {};
+        }
+        lowering_.coolingReferences.emplace(unit, pattern.get());
+        units.push_back(std::move(unit));
+      }
+    }
+    return units;
+  }
+
+  int minimumShelvesOf(const std::string& rack, const Matches& matches) {
+    const auto& shelves = *std::ranges::find(kRackGroups, Role::PowerShelf, &RackGroup::role);
+    const Fields& fields = fieldsOf(rack, shelves, matches);
+    const int count = model_->groups.at(Role::PowerShelf).count;
+    if (!fields[Fields::kGroup].isMap() || count == 0) return 0;
+    const int minimum = integerOf(fields["minimum"]).value_or(0);
+    if (minimum > count) {
+      lowering_.errors.addOnce(fields["minimum"],
+                               fmt::format("{} has only {} power shelves", modelName_.text, count));
+    }
+    return minimum;
   }
 
   const Fields& fieldsOf(const std::string& rack, const RackGroup& group, const Matches& matches) {
@@ -82,18 +116,28 @@ class RackExpansion {
     return cached->second;
   }
 
-  void addGroup(const std::string& rack, const RackGroup& group, const Matches& rackMatches) {
+  /// Says whether the rack has the group and can have it.
+  bool hasGroup(const std::string& rack, const RackGroup& group, const Matches& rackMatches) {
     const Fields& fields = fieldsOf(rack, group, rackMatches);
     if (fields[Fields::kGroup].isInvalid()) madeEveryTray_ = false;
-    if (!fields[Fields::kGroup].isMap()) return;
-    const Node& groupKey = *fields.find(Fields::kGroup)->key;
-    const auto& shape = model_->groups.at(group.role);
-    if (shape.count == 0) {
-      lowering_.errors.addOnce(groupKey,
-                               fmt::format("{} has no {}", modelName_.text, group.plural));
-      madeEveryTray_ = false;
-      return;
+    if (!fields[Fields::kGroup].isMap()) return false;
+    std::string mistake;
+    if (model_->groups.at(group.role).count == 0) {
+      mistake = fmt::format("{} has no {}", modelName_.text, group.plural);
+    } else if (group.role == Role::Dpu) {
+      const Node& trays = fieldsOf(rack, kRackGroups.front(), rackMatches)[Fields::kGroup];
+      if (trays.isAbsent() || trays.isNull()) mistake = "'dpus' needs 'compute', where they sit";
     }
+    if (mistake.empty()) return true;
+    lowering_.errors.addOnce(*fields.find(Fields::kGroup)->key, mistake);
+    madeEveryTray_ = false;
+    return false;
+  }
+
+  void addGroup(const std::string& rack, const RackGroup& group, const Matches& rackMatches) {
+    if (!hasGroup(rack, group, rackMatches)) return;
+    const Fields& fields = fieldsOf(rack, group, rackMatches);
+    const auto& shape = model_->groups.at(group.role);
     const auto groupAddresses = [&](Listener listener) {
       auto addresses = fleet_.expandAddresses(
           listener, fields[keyOf(listener)], rack, shape.slots.size(),
@@ -102,17 +146,23 @@ class RackExpansion {
       return addresses;
     };
     const auto bmcs = groupAddresses(Listener::Bmc);
-    const auto hosts = groupAddresses(Listener::Host);
+    const auto hosts = groupAddresses(hostListenerOf(group.role));
 
     for (std::size_t at = 0; at < shape.slots.size() && !fleet_.full(); ++at) {
-      Device tray{.name = fmt::format("{}-{}{:02}", rack, group.letter, at + 1),
+      Device tray{.name = deviceName(rack, group, at + 1),
                   .role = group.role,
                   .rack = rack,
                   .number = static_cast<int>(at + 1),
                   .slot = shape.slots[at],
                   .gpus = shape.gpus,
                   .gpuModel = shape.gpuModel};
+      if (group.role == Role::Dpu) {
+        const auto trays = model_->groups.at(Role::Compute).slots.size();
+        tray.parent = deviceName(rack, kRackGroups.front(), at * trays / shape.slots.size() + 1);
+      }
       auto profile = profileOf(tray, fields, overrides_.match(tray.name, &group));
+      if (group.role == Role::Compute) trays_[tray.name] = profile;
+      if (profile->fields["bmc"].isAbsent() && awaitsAddress(tray, group, profile)) continue;
       const auto trayAddress = [&](Listener listener, const Address& fromGroup) {
         const Node& pattern = profile->fields[keyOf(listener)];
         if (&pattern == &fields[keyOf(listener)]) return fromGroup;
@@ -120,22 +170,68 @@ class RackExpansion {
         return own.empty() ? Address{} : own.front();
       };
       const auto bmc = trayAddress(Listener::Bmc, bmcs[at]);
-      const auto host = trayAddress(Listener::Host, hosts[at]);
-      if (profile->fields["bmc"].isAbsent() && overrides_.complete()) {
-        lowering_.errors.addOnce(
-            groupKey, fmt::format("'{}' needs 'bmc': {} has no address", group.key, tray.name));
-      }
+      const auto host = trayAddress(hostListenerOf(group.role), hosts[at]);
       fleet_.addDevice(std::move(tray), bmc, std::move(profile), name_, &modelName_, host);
     }
   }
 
+  /// A device with no address is a mistake, unless an import can give it one.
+  bool awaitsAddress(const Device& tray, const RackGroup& group,
+                     const std::shared_ptr<const Profile>& profile) {
+    if (lowering_.networkDocument != nullptr || lowering_.documents.mightDeclare("Network")) {
+      lowering_.awaited[tray.name] = {tray.rack, profile, &name_};
+      return true;
+    }
+    if (overrides_.complete()) {
+      lowering_.errors.addOnce(
+          *profile->fields.find(Fields::kGroup)->key,
+          fmt::format("'{}' needs 'bmc': {} has no address", group.key, tray.name));
+    }
+    return false;
+  }
+
+  const Fields* deliveredFields(const Device& tray) {
+    const auto delivery = lowering_.deliveries.find(tray.rack);
+    if (delivery == lowering_.deliveries.end()) return nullptr;
+    const auto item = delivery->second.devices.find(tray.name);
+    if (item == delivery->second.devices.end()) return nullptr;
+    item->second.used = true;
+    for (const auto& [key, value] : item->second.entry->value->entries) {
+      const auto misfit = misfitOn(tray.role, key->text);
+      if (misfit.empty()) continue;
+      lowering_.errors.add(
+          *key, fmt::format("'{}' does not apply: {} is {}", key->text, tray.name, misfit));
+      return nullptr;
+    }
+    return &item->second.fields;
+  }
+
+  /// The lifecycle of what is not there: a device that was not delivered, or a DPU's tray.
+  const Entry* absenceOf(const Device& tray, const Fields* delivered) const {
+    if (delivered != nullptr && lifecycleOf(*delivered) != Lifecycle::Active) {
+      return delivered->find("lifecycle");
+    }
+    const auto parent = trays_.find(tray.parent);
+    if (parent == trays_.end() || parent->second->lifecycle == Lifecycle::Active) return nullptr;
+    return parent->second->fields.find("lifecycle");
+  }
+
   std::shared_ptr<const Profile> profileOf(const Device& tray, const Fields& groupFields,
                                            const Matches& matches) {
-    auto& profile = profiles_[{&groupFields, matches}];
-    if (!profile) {
-      profile = makeProfile(groupFields.under(overrides_.layer(matches, tray.name, nullptr)),
-                            tray.role == Role::Compute ? model_->builder : "", lowering_);
+    const auto* delivered = deliveredFields(tray);
+    const auto* absence = absenceOf(tray, delivered);
+    auto& profile = profiles_[{&groupFields, matches, delivered, absence}];
+    if (profile) return profile;
+    Fields fields = groupFields;
+    if (lifecycleOf(fields) == Lifecycle::Active) fields.set("lifecycle", absence);
+    fields = fields.under(overrides_.layer(matches, tray.name, nullptr));
+    if (delivered != nullptr) {
+      const bool unmanagedHost = fields["host"].isNull() && fields["hostMac"].isAbsent();
+      fields.slideUnder(*delivered, lowering_.defaults);
+      if (unmanagedHost) fields.erase("hostMac");
     }
+    profile =
+        makeProfile(std::move(fields), tray.role, model_->groups.at(tray.role).builder, lowering_);
     return profile;
   }
 
@@ -148,7 +244,10 @@ class RackExpansion {
   RackOverrides overrides_;
   std::map<Role, Fields> groupFields_;
   std::map<std::pair<Role, Matches>, Fields> overriddenFields_;
-  std::map<std::pair<const Fields*, Matches>, std::shared_ptr<const Profile>> profiles_;
+  std::map<std::tuple<const Fields*, Matches, const Fields*, const Entry*>,
+           std::shared_ptr<const Profile>>
+      profiles_;
+  std::map<std::string, std::shared_ptr<const Profile>> trays_;  // Of the rack being made.
   bool madeEveryTray_ = true;  // If not, an override that matched nothing may still be right.
 };
 

@@ -5,13 +5,40 @@
 #include "engine/kinds/rack_groups.hpp"
 
 namespace rackform::kinds {
+namespace {
+
+std::string builderOf(const Node& name, Role role, Lowering& lowering) {
+  lowering.checkReference(name, "Builder", lowering.site.builders);
+  checkBuilderBuilds(name, role, lowering);
+  if (!name.isAbsent()) return textOf(name);
+  for (const auto* usual : {"delta", "bluefield-3"}) {
+    const auto found = lowering.site.builders.find(usual);
+    if (found != lowering.site.builders.end() && found->second.device == role) return usual;
+  }
+  return "";
+}
+
+/// Gives each DPU the slot of its tray.
+void seatDpus(const Node& count, RackModel& model, config::Diagnostics& errors) {
+  const auto& trays = model.groups.at(Role::Compute).slots;
+  auto& dpus = model.groups.at(Role::Dpu).slots;
+  if (trays.empty()) return;
+  if (dpus.size() % trays.size() != 0) {
+    errors.add(count, "every compute tray has as many DPUs, so this must be a multiple of " +
+                          std::to_string(trays.size()));
+    model.usable = false;
+    return;
+  }
+  for (std::size_t at = 0; at < dpus.size(); ++at)
+    dpus[at] = trays[at * trays.size() / dpus.size()];
+}
+
+}  // namespace
 
 void lowerRackModel(const Document& document, Lowering& lowering) {
-  const Node& builder = document.spec()["compute"]["builder"];
-  lowering.checkReference(builder, "Builder", lowering.site.builders);
   lowering.checkReference(document.spec()["compute"]["gpu"], "GpuModel",
                           lowering.site.catalog.gpus);
-  RackModel model{.builder = textOf(builder)};
+  RackModel model;
   std::set<int> takenSlots;
   for (const auto& kind : kRackGroups) {
     const Node& spec = document.spec()[kind.key];
@@ -20,6 +47,7 @@ void lowerRackModel(const Document& document, Lowering& lowering) {
     group.count = integerOf(spec["count"]).value_or(0);
     group.gpus = integerOf(spec["gpusPerTray"]).value_or(0);
     group.gpuModel = textOf(spec["gpu"]);
+    group.builder = builderOf(spec["builder"], kind.role, lowering);
     for (const auto& slot : spec["slots"].items) {
       group.slots.push_back(integerOf(*slot).value_or(0));
       if (slot->isScalar() && !takenSlots.insert(group.slots.back()).second) {
@@ -32,6 +60,7 @@ void lowerRackModel(const Document& document, Lowering& lowering) {
     }
     group.slots.resize(static_cast<std::size_t>(group.count));
   }
+  seatDpus(document.spec()["dpus"]["count"], model, lowering.errors);
   if (document.name().isScalar()) lowering.rackModels[document.name().text] = std::move(model);
 }
 

@@ -9,19 +9,39 @@
 namespace rackform::kinds {
 namespace {
 
+bool isAmong(const std::string& key, std::initializer_list<std::string_view> keys) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
 /// Why an override of a rack (no `group`) or of a tray cannot set `key`; empty if it can.
 std::string misfitOf(const std::string& key, const RackGroup* group) {
-  if (key == "labels" || key == "lifecycle" || key == "bmcAccess") return "";
+  if (isAmong(key, {"labels", "lifecycle", "bmcAccess"})) return "";
   const bool isGroup = std::ranges::any_of(kRackGroups, [&](auto kind) { return key == kind.key; });
   if (group == nullptr) {
-    if (isGroup || key == "sshAccess") return "";
+    if (isGroup || isAmong(key, {"sshAccess", "cooling"})) return "";
+    if (isAmong(key, {"serial", "bmcMac", "hostMac"})) return "a rack; name one of its devices";
+    if (key == "hostAccess") return "a rack; put it under 'switches'";
     return key == "bmc" ? "a rack; put it under a group" : "a rack; put it under 'compute'";
   }
   if (isGroup) return "a tray; give its fields directly";
-  return key == "bmc" || group->role == Role::Compute ? "" : "not a compute tray";
+  if (key == "cooling") return "not a rack";
+  return misfitOn(group->role, key);
 }
 
 }  // namespace
+
+std::string misfitOn(Role role, const std::string& key) {
+  if (isAmong(key, {"lifecycle", "bmc", "bmcAccess", "firmware", "builder", "serial", "bmcMac"})) {
+    return "";
+  }
+  if (key == "hostAccess") return role == Role::Switch ? "" : "not a switch tray";
+  if (role == Role::Compute) return "";
+  if (key == "power") return role == Role::Dpu ? "a DPU, which its tray powers" : "";
+  if (isAmong(key, {"host", "hostMac", "powerOffOnLeak"})) {
+    return role == Role::Switch ? "" : "not a compute or switch tray";
+  }
+  return "not a compute tray";
+}
 
 Fields readGroupLayer(const Node& holder, const RackGroup& group, Lowering& lowering) {
   Fields fields = readLayer(holder[group.key], lowering);

@@ -9,6 +9,9 @@
 
 namespace rackform::kinds {
 
+/// Completes "r1-p01 is ..." if such a device cannot have the field `key`; else it is empty.
+std::string misfitOn(Role role, const std::string& key);
+
 /// A group's own fields, from a Rack's spec or from an override.
 Fields readGroupLayer(const Node& holder, const RackGroup& group, Lowering& lowering);
 

@@ -15,11 +15,11 @@ namespace rackform::kinds {
 struct DeviceSource {
   std::shared_ptr<const Profile> profile;
   const Node* name = nullptr;
-  const Node* model = nullptr;  // Null for a server.
-  const Node* address = nullptr;
+  const Node* model = nullptr;    // Null outside a rack.
+  const Node* address = nullptr;  // Null for a service.
   Endpoint endpoint;
   const Node* hostSource = nullptr;  // Null without a host.
-  SshAddress host;
+  Endpoint host;                     // Its scheme means something only on a switch.
 };
 
 using DeviceSources = std::unordered_map<std::string, DeviceSource>;

@@ -5,6 +5,7 @@ namespace rackform::kinds {
 void lowerSiteDefaults(const Document& document, Lowering& lowering) {
   auto defaults = readLayer(document.metadata(), lowering)
                       .under(readAccessLayer(document.spec()["bmc"], lowering))
+                      .under(readAccessLayer(document.spec()["nvos"], lowering, "hostAccess"))
                       .under(readSshLayer(document.spec()["ssh"], lowering));
   if (lowering.siteDocument != nullptr) {
     lowering.errors.add((*document.root)["kind"],

@@ -37,6 +37,12 @@ std::optional<int> integerOf(const Node& node) {
   return std::stoi(node.text);
 }
 
+std::optional<double> numberOf(const Node& node) {
+  if (!node.isScalar()) return std::nullopt;
+  std::string_view text = node.text;
+  return takeNumber(text);
+}
+
 bool isTrue(const Node& node) {
   return lowercase(textOf(node)) == "true";
 }

@@ -22,6 +22,7 @@ using config::Node;
 std::string textOf(const Node& node, const std::string& fallback = "");
 std::vector<std::string> textsOf(const Node& list);
 std::optional<int> integerOf(const Node& node);
+std::optional<double> numberOf(const Node& node);
 bool isTrue(const Node& node);
 std::optional<Duration> durationOf(const Node& node);
 std::optional<std::int64_t> bytesPerSecondOf(const Node& node);

@@ -15,6 +15,8 @@ spec:
     slots: [9, 10, 11, 12, 13, 14, 15, 16, 17]
   powerShelves:
     count: 8
+  dpus:
+    count: 36
 ---
 apiVersion: rackform/v1
 kind: RackModel
@@ -31,3 +33,5 @@ spec:
     slots: [9, 10, 11, 12, 13, 14, 15, 16, 17]
   powerShelves:
     count: 8
+  dpus:
+    count: 18
