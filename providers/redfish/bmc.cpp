@@ -20,9 +20,12 @@ std::string below(std::string uri, const std::string& name) {
 }
 
 /// ETags come weak, empty or doubly quoted, and some BMCs take only "*" or none at all.
-std::vector<std::string> preconditionsFor(std::string etag) {
+std::vector<std::string> preconditionsFor(std::string etag, bool required) {
   if (etag.starts_with("\"\"") && etag.size() > 4) etag = etag.substr(1, etag.size() - 2);
-  if (etag.empty() || etag == "\"\"" || etag != printable(etag)) return {"", "*"};
+  if (etag.empty() || etag == "\"\"" || etag != printable(etag)) {
+    if (required) return {"*", ""};
+    return {"", "*"};
+  }
   if (etag.starts_with("W/")) return {etag, etag.substr(2), "*", ""};
   return {etag, "*", ""};
 }
@@ -36,7 +39,24 @@ int hostRank(const json::value& system) {
   return view["Actions"]["#ComputerSystem.Reset"].exists() ? 1 : 2;
 }
 
+/// LiteOn lists an alias first, which has no sensors or supplies behind its links.
+int shelfRank(const json::value& chassis) {
+  const JsonView view = chassis;
+  if (view["Id"].view() == "powershelf") return 0;
+  if (!view["PowerSubsystem"].exists()) return 3;
+  return lowercase(view["Id"].view()).starts_with("powershelf") ? 1 : 2;
+}
+
+Builder::Match makerOf(JsonView resource) {
+  return {deviceText(resource["Manufacturer"]), deviceText(resource["Model"])};
+}
+
 }  // namespace
+
+std::string lastSegment(std::string_view uri) {
+  if (uri.ends_with('/')) uri.remove_suffix(1);
+  return printable(uri.substr(uri.rfind('/') + 1), 100);
+}
 
 Bmc::Bmc(const Context& context, const Device& device)
     : context_(context),
@@ -60,13 +80,15 @@ json::value Bmc::get(const std::string& uri) {
   return std::move(*found);
 }
 
-bool Bmc::expands() {
+bool Bmc::isAmi() {
   const JsonView root = session_.root();
-  const JsonView offer = root["ProtocolFeaturesSupported"]["ExpandQuery"];
+  return root["Vendor"].view() == "AMI" || root["Oem"]["Ami"].exists();
+}
+
+bool Bmc::expands() {
+  const JsonView offer = session_.root()["ProtocolFeaturesSupported"]["ExpandQuery"];
   // AMI's $expand drops properties, and there is no telling which.
-  const bool trusted = offer["NoLinks"].boolean().value_or(false) &&
-                       root["Vendor"].view() != "AMI" && !root["Oem"]["Ami"].exists();
-  return trusted && !expandRefused_;
+  return offer["NoLinks"].boolean().value_or(false) && !isAmi() && !expandRefused_;
 }
 
 std::optional<json::value> Bmc::firstPage(const std::string& uri) {
@@ -161,7 +183,7 @@ void Bmc::patch(const std::string& uri, const json::object& body) {
       const PasswordChangeRequired&) {  // NOLINT(bugprone-empty-catch): it may still be written.
   }
   std::string refusal;
-  for (const auto& precondition : preconditionsFor(etag)) {
+  for (const auto& precondition : preconditionsFor(etag, isAmi())) {
     http::Request request{.method = "PATCH", .path = path, .body = json::serialize(body)};
     if (!precondition.empty()) request.headers.emplace_back("If-Match", precondition);
     const Reply reply = session_.send(request);
@@ -188,9 +210,30 @@ json::value Bmc::system() {
     return nullptr;
   }
   systemUri_ = linkIn(*host);
+  maker_ = makerOf(*host);
   const auto& managers = JsonView(*host)["Links"]["ManagedBy"].items();
   if (!managers.empty()) managerUri_ = linkIn(managers.front());
   return std::move(*host);
+}
+
+json::value Bmc::equipment() {
+  if (!equipmentUri_.empty()) return get(equipmentUri_);
+  const bool cooling = device_.role == Role::Cooling;
+  std::string collection = rootLink("Chassis");
+  if (cooling) {
+    const auto thermal = find(rootLink("ThermalEquipment")).value_or(nullptr);
+    collection = linkIn(JsonView(thermal)["CDUs"]);
+  }
+  auto found = members(collection, "Status").value_or(std::vector<json::value>{});
+  if (found.empty()) {
+    throw Unreachable(cooling ? "it lists no cooling unit under ThermalEquipment/CDUs"
+                              : "it lists no chassis, as a power shelf does",
+                      {});
+  }
+  json::value& chosen = cooling ? found.front() : *std::ranges::min_element(found, {}, shelfRank);
+  equipmentUri_ = linkIn(chosen);
+  maker_ = makerOf(chosen);
+  return std::move(chosen);
 }
 
 std::string Bmc::managerUri() {
@@ -209,20 +252,30 @@ std::string Bmc::chassisUri(const std::string& id) {
   return id.empty() || collection.empty() ? "" : below(collection, id);
 }
 
-const Builder* Bmc::builder() {
-  const auto& builders = context_.site.builders;
-  if (!intent_.builder.empty()) return &builders.at(intent_.builder);
-  const auto vendor = lowercase(session_.root()["Vendor"].view());
-  const auto product = lowercase(session_.root()["Product"].view());
-  for (const auto& [name, candidate] : builders) {
+const Builder* Bmc::builderMatching(const Builder::Match& maker) const {
+  for (const auto& [name, candidate] : context_.site.builders) {
+    // A compute tray on a bench is declared as a server.
+    const bool benched = device_.role == Role::Server && candidate.device == Role::Compute;
+    if (candidate.device != device_.role && !benched) continue;
     for (const auto& match : candidate.matches) {
-      if (globMatches(lowercase(match.vendor), vendor) &&
-          globMatches(lowercase(match.product), product)) {
+      if (globMatches(lowercase(match.vendor), lowercase(maker.vendor)) &&
+          globMatches(lowercase(match.product), lowercase(maker.product))) {
         return &candidate;
       }
     }
   }
   return nullptr;
+}
+
+const Builder* Bmc::builder() {
+  if (!intent_.builder.empty()) return &context_.site.builders.at(intent_.builder);
+  const Builder::Match root{session_.root()["Vendor"].text(), session_.root()["Product"].text()};
+  if (const Builder* found = builderMatching(root)) return found;
+  // LiteOn's root names nobody, and AMI's names the author of the firmware.
+  if (!root.vendor.empty() && !isAmi()) return nullptr;
+  if (!maker_) isEquipment(device_) ? equipment() : system();
+  if (!maker_) maker_.emplace();
+  return builderMatching(*maker_);
 }
 
 const Builder* Bmc::layout() {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "providers/redfish/machine_state.hpp"
 #include "providers/redfish/session.hpp"
 
 namespace rackform::redfish {
@@ -13,6 +14,9 @@ namespace rackform::redfish {
 inline std::string linkIn(JsonView link) {
   return link["@odata.id"].text();
 }
+
+/// What follows a URI's last slash, fit to show.
+std::string lastSegment(std::string_view uri);
 
 /// One device's Redfish service, read by following its links. For one thread at a time.
 class Bmc {
@@ -28,6 +32,8 @@ class Bmc {
   std::optional<json::value> find(const std::string& uri);
   json::value get(const std::string& uri);
 
+  /// Whether it runs AMI's firmware, as Lenovo's and Dell's trays do.
+  bool isAmi();
   /// Whether members() takes one request.
   bool expands();
   std::vector<std::string> memberUris(const std::string& uri);
@@ -49,11 +55,14 @@ class Bmc {
   std::string rootLink(std::string_view name) { return linkIn(session_.root()[name]); }
   /// The host's system, read afresh. Null for a device with none, such as a power shelf.
   json::value system();
+  /// What stands for a power shelf or a cooling unit in place of a system, read afresh: the
+  /// shelf's chassis, or the CoolingUnit.
+  json::value equipment();
   std::string managerUri();
   /// Empty for an empty ID.
   std::string chassisUri(const std::string& id);
 
-  /// The declared builder, or the one that the service root matches; null if neither.
+  /// The declared builder, or the one of this kind of device that it matches; null if neither.
   const Builder* builder();
   /// Where a tray's facts are: its builder, or else its rack model's usual one.
   const Builder* layout();
@@ -64,6 +73,7 @@ class Bmc {
   }
 
  private:
+  const Builder* builderMatching(const Builder::Match& maker) const;
   std::optional<json::value> firstPage(const std::string& uri);
   std::vector<json::value> allPages(const std::string& uri, std::optional<json::value> page);
 
@@ -73,7 +83,9 @@ class Bmc {
   Session session_;
   bool expandRefused_ = false;
   std::string systemUri_;
+  std::string equipmentUri_;
   std::string managerUri_;
+  std::optional<Builder::Match> maker_;  // As its system or its equipment names it.
 };
 
 }  // namespace rackform::redfish

@@ -81,7 +81,7 @@ void diffPower(Differ& differ) {
     return;
   }
   const Power wanted = differ.finalPower();
-  Change change{.key = "power", .leavesHost = wanted};
+  Change change{.key = kPowerKey, .leavesHost = wanted};
   if (wanted != differ.presentPower()) {
     change.fields = {
         {"power", std::string(enumName(differ.presentPower())), std::string(enumName(wanted))}};
@@ -89,8 +89,9 @@ void diffPower(Differ& differ) {
   if (differ.state.assumed && wanted == Power::Off) change.fields.front().from.reset();
   const bool on = differ.startsHost() || differ.presentPower() == Power::On;
   if (wanted == Power::Off && on) {
-    change.write = powerOffStep(differ.device, change.key);
+    change.write = powerOffStep(differ.site, differ.device, change.key);
     change.disturbs = true;
+    change.rackWide = differ.device.role == Role::PowerShelf || differ.device.role == Role::Switch;
     if (change.fields.empty())
       differ.diff.notices.emplace_back("it is powered on for its firmware, and off again");
   } else if (wanted == Power::On && !on) {
@@ -98,6 +99,8 @@ void diffPower(Differ& differ) {
   } else if (change.fields.empty()) {
     return;
   }
+  if (change.write && !differ.state.switchable)
+    differ.block("it offers no CoolingUnit.SetMode action, so switch it by hand");
   for (const auto* prefix : {kFirmwareKey, "bios", "boot-order"}) {
     std::ranges::copy(differ.keys(prefix), std::back_inserter(change.afterActive));
   }
@@ -106,10 +109,12 @@ void diffPower(Differ& differ) {
 
 /// Everything follows the password, and expects the unit that was seen.
 void finishChanges(Differ& differ) {
-  for (auto& change : differ.diff.changes) {
-    if (change.key != kPasswordKey) change.afterWritten.emplace_back(kPasswordKey);
-    if (change.write && !differ.state.assumed)
-      change.write->expected["serial"] = differ.facts.serial;
+  for (auto* changes : {&differ.diff.changes, &differ.diff.afterBoot}) {
+    for (auto& change : *changes) {
+      if (change.key != kPasswordKey) change.afterWritten.emplace_back(kPasswordKey);
+      if (change.write && !differ.state.assumed)
+        change.write->expected["serial"] = differ.facts.serial;
+    }
   }
 }
 
@@ -145,6 +150,7 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
   const auto& state = std::any_cast<const MachineState&>(seen.detail);
   Differ differ{site,       device, site.machines.at(device.name),
                 seen.facts, state,  {.obstacle = state.hazard, .notices = state.notices}};
+  if (state.factsOnly) return std::move(differ.diff);
   diffPassword(differ);
   if (seen.state == Observation::State::NotYetObservable) {
     if (!state.passwordExpired) {
@@ -156,6 +162,7 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
 
   for (const auto& account : differ.intent.accounts) diffAccount(differ, account);
   if (differ.intent.ntpServers) diffNtp(differ, *differ.intent.ntpServers);
+  diffLeakPolicy(differ);
   std::vector<std::string> setUp;
   for (const auto& change : differ.diff.changes) {
     if (change.write && change.key != kPasswordKey) setUp.push_back(change.write->id);
@@ -165,6 +172,7 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
   diffBios(differ);
   diffBootOrder(differ);
   diffPower(differ);
+  diffGpuCap(differ);
   // These take seconds, and would otherwise queue behind an hour of flashes for the BMC's one
   // write.
   for (auto& change : differ.diff.changes | std::views::drop(setUpChanges)) {

@@ -30,6 +30,7 @@ struct Differ {
 };
 
 inline constexpr const char* kFirmwareKey = "firmware-";
+inline constexpr const char* kPowerKey = "power";
 inline constexpr const char* kPowerUpKey = "power-up";
 
 /// Boots the host, as a flash needs.
@@ -38,6 +39,9 @@ Change& powerUp(Differ& differ);
 void diffFirmware(Differ& differ);
 void diffBios(Differ& differ);
 void diffBootOrder(Differ& differ);
+void diffLeakPolicy(Differ& differ);
+/// Follows the changes to its power.
+void diffGpuCap(Differ& differ);
 
 /// The inventory entries that a bundle covers and that do not run its version: ID -> version.
 Values outdatedBy(const Values& bundleVersions, const Values& inventory);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <utility>
 
 #include "engine/base/text.hpp"
@@ -68,6 +70,19 @@ std::string percentEncoded(std::string_view path) {
 
 std::string deviceText(JsonView value) {
   return printable(trimmed(value.view()), 300);
+}
+
+std::optional<double> deviceNumber(JsonView value) {
+  if (!value.exists()) return std::nullopt;
+  double number = 0;
+  if (value.value()->is_number()) {
+    number = value.value()->to_number<double>();
+  } else {
+    const auto text = trimmed(value.view());
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (problem != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  }
+  return std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 JsonView Reply::message(std::string_view name) const {
@@ -164,11 +179,14 @@ http::Response Link::exchange(const http::Request& request) {
       if (kind == Failure::Broken && reads && tries == 1) continue;
       const bool sent = kind == Failure::Broken || kind == Failure::Timeout;
       const bool repinnable = kind == Failure::PinChanged && access_.fingerprint.empty();
-      throw Unreachable(fmt::format("{} {}: {}", request.method, request.path, error.what()),
-                        {.transient = sent || kind == Failure::NotSent,
-                         .mayHaveActed = !reads && (sent || kind == Failure::TooLarge),
-                         .retryAfter = newQuirk ? std::optional(Duration{0}) : std::nullopt,
-                         .remedy = repinnable ? Remedy::Accept : Remedy::Plan});
+      const auto what =
+          repinnable
+              ? fmt::format("it looks replaced, or reset: if so, `accept` it; {}", error.what())
+              : fmt::format("{} {}: {}", request.method, request.path, error.what());
+      throw Unreachable(what, {.transient = sent || kind == Failure::NotSent,
+                               .mayHaveActed = !reads && (sent || kind == Failure::TooLarge),
+                               .retryAfter = newQuirk ? std::optional(Duration{0}) : std::nullopt,
+                               .remedy = repinnable ? Remedy::Accept : Remedy::Plan});
     }
   }
 }

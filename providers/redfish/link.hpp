@@ -43,6 +43,9 @@ class ServerFault : public Unreachable {
 /// Text from a device, trimmed, bounded and fit to show.
 std::string deviceText(JsonView value);
 
+/// A finite number, which some devices send as text.
+std::optional<double> deviceNumber(JsonView value);
+
 /// The wire to one BMC: trust, deadlines, redirects and JSON. It knows nothing of logins.
 class Link {
  public:

@@ -1,6 +1,9 @@
 #include "providers/redfish/machine_state.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
+#include <set>
 
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
@@ -37,6 +40,26 @@ std::optional<std::string> asBiosType(const std::string& declared, BiosValue::Ty
 std::string NtpState::text() const {
   if (servers.empty()) return "none";
   return joined(servers, ", ") + (enabled ? "" : " (disabled)");
+}
+
+bool allGpusShow(const Device& device, const std::vector<GpuCap>& caps) {
+  return !caps.empty() && std::ssize(caps) >= device.gpus;
+}
+
+std::string capsText(const std::vector<GpuCap>& caps) {
+  std::set<double> values;
+  for (const auto& cap : caps) values.insert(cap.watts);
+  return fmt::format("{:.0f}", fmt::join(values, ", "));
+}
+
+std::string whyOutOfRange(const std::vector<GpuCap>& caps, int watts) {
+  for (const auto& cap : caps) {
+    const bool low = cap.lowest && watts < *cap.lowest;
+    if (!low && !(cap.highest && watts > *cap.highest)) continue;
+    return fmt::format("gpuPowerCap is {} W, and {} takes at {} {:.0f} W", watts, cap.gpu,
+                       low ? "least" : "most", low ? *cap.lowest : *cap.highest);
+  }
+  return {};
 }
 
 Unfinished Unfinished::from(const Values& notes) {

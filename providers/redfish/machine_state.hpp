@@ -15,6 +15,11 @@ namespace rackform::redfish {
 
 inline constexpr const char* kProviderName = "redfish";
 
+/// Power shelves and cooling units: they have no host, and their power is what they supply.
+inline bool isEquipment(const Device& device) {
+  return device.role == Role::PowerShelf || device.role == Role::Cooling;
+}
+
 struct BiosValue {
   enum class Type : std::uint8_t { Text, Boolean, Number };
   Type type = Type::Text;
@@ -51,6 +56,26 @@ struct NtpState {
   std::string text() const;
 };
 
+struct GpuCap {
+  std::string gpu;
+  std::string uri;
+  double watts = 0;
+  std::optional<double> lowest;
+  std::optional<double> highest;
+};
+
+/// Whether all the GPUs that a device should have show their cap.
+bool allGpusShow(const Device& device, const std::vector<GpuCap>& caps);
+/// "1400", or "1200, 1400" if they differ.
+std::string capsText(const std::vector<GpuCap>& caps);
+/// Empty if every GPU takes a cap of `watts`.
+std::string whyOutOfRange(const std::vector<GpuCap>& caps, int watts);
+
+struct LeakPolicy {
+  std::string uri;
+  bool enabled = false;
+};
+
 /// A bundle that has been flashed and not yet verified. The inventory does not show it.
 struct StagedBundle {
   std::string sha256;
@@ -72,6 +97,7 @@ struct Unfinished {
 
 struct MachineState {
   bool assumed = false;    // Nothing was read: every setting counts as different.
+  bool factsOnly = false;  // It was not read for a diff, which then has only its findings.
   std::string credential;  // "declared", "previous" or "factory".
   bool passwordExpired = false;
   const Builder* builder = nullptr;
@@ -84,7 +110,10 @@ struct MachineState {
   std::vector<std::string> pendingBootOrder;
   std::optional<NtpState> ntp;
   std::map<std::string, AccountState> accounts;
+  std::optional<LeakPolicy> leakPolicy;
+  std::vector<GpuCap> gpuCaps;
 
+  bool switchable = true;  // False for a cooling unit that is known to take no command.
   Unfinished unfinished;
   bool booting = false;  // Pending settings are being applied now.
 };

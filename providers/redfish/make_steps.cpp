@@ -7,6 +7,35 @@ namespace rackform::redfish {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// A device, and the active ones that lose all power when it does.
+std::vector<std::string> withThoseFedBy(const Site& site, const Device& device) {
+  std::vector<std::string> names{device.name};
+  const bool shelf = device.role == Role::PowerShelf;
+  for (const Role role : {Role::Compute, Role::Switch, Role::Dpu}) {
+    if (!shelf && role != Role::Dpu) continue;
+    for (const Device* other : site.inventory.devicesIn(device.rack, role)) {
+      if (other->lifecycle == Lifecycle::Active && (shelf || other->parent == device.name))
+        names.push_back(other->name);
+    }
+  }
+  return names;
+}
+
+Step supplyStep(const Device& device, const std::string& name, Power to) {
+  const bool shelf = device.role == Role::PowerShelf;
+  const auto summary = std::string(shelf ? "switch its outputs " : "switch the cooling ") +
+                       (to == Power::On ? "on" : "off");
+  Step step =
+      writeStep(device, name, verb::kSupply, summary, shelf || to == Power::Off ? 10s : 1min);
+  step.arguments["to"] = enumName(to);
+  step.boots = to == Power::On;
+  return step;
+}
+
+}  // namespace
+
 Step writeStep(const Device& device, const std::string& name, const char* verb, std::string summary,
                Duration estimate) {
   return {.id = device.name + "/" + name,
@@ -30,8 +59,13 @@ Step verifyStep(const Step& write, const char* verb, std::string summary) {
 }
 
 Step powerOnStep(const Site& site, const Device& device, const std::string& name, bool awaitBoot) {
+  if (isEquipment(device)) return supplyStep(device, name, Power::On);
+  awaitBoot = awaitBoot && device.role != Role::Switch;  // Its BMC shows no progress.
+  // With an image, the wait ends where the network boot begins.
+  const Duration boot = site.machines.at(device.name).image ? 150s : 4min;
   Step step = writeStep(device, name, verb::kPower, awaitBoot ? "power on and boot" : "power on",
-                        awaitBoot ? 4min : Duration(5s));
+                        awaitBoot ? boot : 5s);
+  step.boots = true;
   step.arguments["to"] = enumName(Power::On);
   if (awaitBoot) step.arguments["awaitBoot"] = "true";
   if (!device.rack.empty()) {
@@ -43,11 +77,31 @@ Step powerOnStep(const Site& site, const Device& device, const std::string& name
   return step;
 }
 
-Step powerOffStep(const Device& device, const std::string& name) {
-  Step step = writeStep(device, name, verb::kPower, "shut down", 45s);
+Step powerOffStep(const Site& site, const Device& device, const std::string& name, bool atOnce) {
+  Step step = isEquipment(device)
+                  ? supplyStep(device, name, Power::Off)
+                  : writeStep(device, name, verb::kPower, atOnce ? "force off" : "shut down",
+                              atOnce ? 5s : 45s);
   step.arguments["to"] = enumName(Power::Off);
-  step.disruption = Activation::Reboot;
-  step.cuts = {device.name};
+  if (atOnce) step.arguments["atOnce"] = "true";
+  const bool shelf = device.role == Role::PowerShelf;
+  step.disruption = shelf ? Activation::AuxCycle : Activation::Reboot;
+  step.cuts = shelf ? withThoseFedBy(site, device) : std::vector{device.name};
+  return step;
+}
+
+Step locateStep(const Device& device, bool lit) {
+  Step step = writeStep(device, "locate", verb::kLocate,
+                        lit ? "light the identify LED" : "clear the identify LED", 2s);
+  step.arguments["lit"] = lit ? "true" : "false";
+  return step;
+}
+
+Step bootOnceStep(const Device& device, NetworkBoot from) {
+  const bool http = from == NetworkBoot::Http;
+  Step step = writeStep(device, "boot-once", verb::kBootOnce,
+                        http ? "boot once by HTTP" : "boot once by PXE", 3s);
+  step.arguments["target"] = http ? "UefiHttp" : "Pxe";
   return step;
 }
 
@@ -74,12 +128,12 @@ std::vector<Step> activationSteps(const Site& site, const Device& device, Activa
     }
     return steps.emplace_back(std::move(step));
   };
-  if (host != Power::Off) append(powerOffStep(device, ""), "off");
+  if (host != Power::Off) append(powerOffStep(site, device, ""), "off");
   if (activation == Activation::AuxCycle) {
     Step& aux = append(writeStep(device, "", verb::kAuxCycle, "cycle aux power", 5min), "aux");
     aux.arguments["cycle"] = std::to_string(cycle);
     aux.disruption = activation;
-    aux.cuts = {device.name};
+    aux.cuts = withThoseFedBy(site, device);
   }
   const auto before = steps.size();
   Step& on = append(powerOnStep(site, device, "", true), "on");

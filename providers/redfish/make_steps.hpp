@@ -21,8 +21,13 @@ inline constexpr const char* kVerifyBios = "verify-bios";
 inline constexpr const char* kBootOrder =
     "set-boot-order";  // entries, absent, revert; expects order
 inline constexpr const char* kVerifyBootOrder = "verify-boot-order";
-inline constexpr const char* kPower = "power";         // to, awaitBoot, resumeTo; expects power
-inline constexpr const char* kAuxCycle = "aux-cycle";  // cycle, resumeTo
+inline constexpr const char* kPower = "power";  // to, awaitBoot, atOnce, resumeTo; expects power
+inline constexpr const char* kSupply = "switch-supply";        // to, resumeTo; expects power
+inline constexpr const char* kGpuCap = "set-gpu-power-cap";    // watts
+inline constexpr const char* kLeakPolicy = "set-leak-policy";  // enabled
+inline constexpr const char* kLocate = "locate";               // lit
+inline constexpr const char* kBootOnce = "boot-once";          // target
+inline constexpr const char* kAuxCycle = "aux-cycle";          // cycle, resumeTo
 inline constexpr const char* kRestartBmc = "restart-bmc";
 inline constexpr const char* kFlash = "flash";  // role, sha256, set.<glob>, ...; expects was.<ID>
 inline constexpr const char* kVerifyFirmware = "verify-firmware";
@@ -37,8 +42,13 @@ Step writeStep(const Device& device, const std::string& name, const char* verb, 
 /// The step that reads back what `write` asked for, once that is in effect.
 Step verifyStep(const Step& write, const char* verb, std::string summary);
 
+/// Both switch a shelf's outputs or a cooling unit too.
 Step powerOnStep(const Site& site, const Device& device, const std::string& name, bool awaitBoot);
-Step powerOffStep(const Device& device, const std::string& name);
+Step powerOffStep(const Site& site, const Device& device, const std::string& name,
+                  bool atOnce = false);
+
+Step locateStep(const Device& device, bool lit);
+Step bootOnceStep(const Device& device, NetworkBoot from);
 
 /// See PowerControl::activate. `cycle` counts the aux power cycles since the flash.
 std::vector<Step> activationSteps(const Site& site, const Device& device, Activation activation,

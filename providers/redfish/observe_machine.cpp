@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "providers/redfish/diff_machine.hpp"
+#include "providers/redfish/equipment.hpp"
+#include "providers/redfish/hazards.hpp"
 #include "providers/redfish/read_identity.hpp"
 #include "providers/redfish/read_settings.hpp"
 #include "providers/redfish/steps.hpp"
@@ -44,15 +46,20 @@ bool hidesFirmware(const Bmc& bmc, const Facts& facts, const MachineState& state
   Values shown = facts.firmware;
   std::erase_if(shown, [](const auto& entry) { return entry.second.empty(); });
   return std::ranges::any_of(
-      bmc.context().site.baselines.at(intent.firmware).bundles,
-      [&](const Bundle& bundle) { return !unmatchedIn(bundle.versions, shown).empty(); });
+      bundlesFor(bmc.context().site, bmc.device(), Route::Bmc),
+      [&](const Bundle* bundle) { return !unmatchedIn(bundle->versions, shown).empty(); });
 }
 
 void readDeclared(Bmc& bmc, JsonView system, Facts& facts, MachineState& state) {
   const MachineIntent& intent = bmc.intent();
   state.builder = bmc.builder();
-  state.hazard = findHazard(bmc, facts.serial, state.notices);
-  if (!intent.firmware.empty()) facts.firmware = readFirmware(bmc);
+  if (!bundlesFor(bmc.context().site, bmc.device(), Route::Bmc).empty())
+    facts.firmware = readFirmware(bmc);
+  if (intent.powerOffOnLeak) state.leakPolicy = readLeakPolicy(bmc);
+  if (intent.gpuPowerCapWatts && facts.power == Power::On) state.gpuCaps = readGpuCaps(bmc);
+  if (!state.gpuCaps.empty()) {
+    facts.readings["gpuPowerCapWatts"] = std::ranges::max(state.gpuCaps, {}, &GpuCap::watts).watts;
+  }
   if (!intent.bios.empty()) state.bios = readBios(bmc, system, &intent.bios);
   if (!intent.bootOrder.empty()) state.boot = readBoot(bmc, system);
   if (intent.ntpServers) state.ntp = readNtp(bmc);
@@ -71,28 +78,69 @@ void readDeclared(Bmc& bmc, JsonView system, Facts& facts, MachineState& state) 
   }
 }
 
+void addEquipment(Bmc& bmc, JsonView resource, Facts& facts, MachineState& state) {
+  Equipment equipment = readEquipment(bmc, resource);
+  facts.power = equipment.power;
+  facts.readings = std::move(equipment.readings);
+  state.switchable = equipment.switchable;
+  std::ranges::move(equipment.notices, std::back_inserter(state.notices));
+  if (equipment.fault.empty()) return;
+  if (state.hazard || bmc.intent().power == Power::Off) {
+    state.notices.push_back(equipment.fault);
+  } else {
+    state.hazard = {Outcome::Blocked, equipment.fault, Remedy::Plan};
+  }
+}
+
+/// A site of many racks is planned often, and most of its switch trays declare nothing.
+bool declaresOnlyItsBmc(const MachineIntent& intent) {
+  return !intent.power && !intent.powerOffOnLeak && !intent.switchOs && intent.firmware.empty();
+}
+
+void readMachine(Bmc& bmc, Provider::Depth depth, Observation& seen, MachineState& state) {
+  const bool forDiff = depth == Provider::Depth::Declared;
+  Facts& facts = seen.facts;
+  // First, so that no other failure can hide a leak.
+  const auto detectors = readLeakDetectors(bmc, forDiff && declaresOnlyItsBmc(bmc.intent()));
+  facts.leak = leaksAmong(detectors);
+
+  const bool equipment = isEquipment(bmc.device());
+  const json::value subject = equipment ? bmc.equipment() : bmc.system();
+  facts = readIdentity(bmc, subject);
+  facts.leak = leaksAmong(detectors);
+  if (forDiff) state.hazard = findHazard(bmc, serialsOf(facts, subject), detectors, state.notices);
+  if (equipment) addEquipment(bmc, subject, facts, state);
+  if (forDiff) {
+    readDeclared(bmc, subject, facts, state);
+    if (!equipment && hidesFirmware(bmc, facts, state))
+      seen.state = Observation::State::NotYetObservable;
+  } else {
+    facts.firmware = readFirmware(bmc);
+  }
+  if (depth == Provider::Depth::Everything) readAllSettings(bmc, subject, facts);
+}
+
 }  // namespace
 
 Observation observeMachine(Bmc& bmc, Provider::Depth depth) {
   Observation seen;
-  MachineState state{.credential = credentialName(bmc.session().credential())};
+  MachineState state{.factsOnly = depth != Provider::Depth::Declared,
+                     .credential = credentialName(bmc.session().credential())};
   try {
-    const json::value system = bmc.system();
-    seen.facts = readIdentity(bmc, system);
-    if (depth == Provider::Depth::Declared) {
-      readDeclared(bmc, system, seen.facts, state);
-      if (hidesFirmware(bmc, seen.facts, state)) seen.state = Observation::State::NotYetObservable;
-    } else {
-      seen.facts.firmware = readFirmware(bmc);
-    }
-    if (depth == Provider::Depth::Everything) readAllSettings(bmc, system, seen.facts);
+    readMachine(bmc, depth, seen, state);
   } catch (const PasswordChangeRequired& demand) {
     state.passwordExpired = true;
     seen = {.state = Observation::State::NotYetObservable,
             .reason = demand.what(),
             .remedy = Remedy::Apply,
             .facts = {.vendor = deviceText(bmc.session().root()["Vendor"]),
-                      .model = deviceText(bmc.session().root()["Product"])}};
+                      .model = deviceText(bmc.session().root()["Product"]),
+                      .leak = seen.facts.leak}};
+  } catch (const Error& error) {
+    if (seen.facts.leak.empty()) throw;
+    seen.state = Observation::State::Unreachable;
+    seen.reason = "it leaks (" + seen.facts.leak + "), and cannot be read in full: " + error.what();
+    seen.remedy = Remedy::Plan;
   }
   seen.detail = std::move(state);
   return seen;

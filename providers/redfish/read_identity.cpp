@@ -1,13 +1,7 @@
 #include "providers/redfish/read_identity.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 namespace rackform::redfish {
 namespace {
-
-const std::string kSerialNote = std::string(Notes::kIdentity) + "serial";
 
 /// Unprogrammed FRU fields hold placeholders.
 std::string fruText(JsonView value) {
@@ -22,58 +16,6 @@ void fillGaps(Facts& facts, JsonView resource) {
   if (facts.model.empty()) facts.model = fruText(resource["Model"]);
   if (facts.serial.empty()) facts.serial = fruText(resource["SerialNumber"]);
   if (!facts.power) facts.power = powerOf(resource);
-}
-
-std::optional<Verdict> findLeak(Bmc& bmc, const Builder& layout,
-                                std::vector<std::string>& notices) {
-  if (layout.leakChassis.empty()) return std::nullopt;
-  const auto detectors = readLeakDetectors(bmc, layout);
-  if (detectors.empty())
-    notices.emplace_back("it shows no leak detectors, so a leak would go unseen");
-  for (const auto& detector : detectors) {
-    if (detector.dry()) continue;
-    return Verdict{Outcome::Blocked,
-                   fmt::format("leak detector {} reads {}; have the tray inspected", detector.name,
-                               detector.state),
-                   Remedy::Plan};
-  }
-  return std::nullopt;
-}
-
-std::optional<Verdict> findWrongSlot(Bmc& bmc, const Builder& layout,
-                                     std::vector<std::string>& notices) {
-  const Device& device = bmc.device();
-  if (device.role != Role::Compute || layout.slotChassis.empty()) return std::nullopt;
-  const auto cartridge = bmc.find(bmc.chassisUri(layout.slotChassis)).value_or(nullptr);
-  const JsonView place = JsonView(cartridge)["Oem"]["Nvidia"];
-  const auto index = place["ComputeTrayIndex"].integer();
-  const auto slot = place["ChassisPhysicalSlotNumber"].integer();
-  if (!index && !slot) notices.emplace_back("it does not tell its slot, so that is not checked");
-  if (index.value_or(device.number - 1) == device.number - 1 &&
-      (device.slot == 0 || slot.value_or(device.slot) == device.slot)) {
-    return std::nullopt;
-  }
-  const auto misplaced =
-      slot && device.slot != 0 && *slot != device.slot
-          ? fmt::format("sits in slot {}, and this name belongs in slot {}", *slot, device.slot)
-          : fmt::format("is compute tray {}, and this name is tray {}", index.value_or(0) + 1,
-                        device.number);
-  return Verdict{Outcome::Blocked,
-                 "the tray at this address " + misplaced + "; correct the address or move the tray",
-                 Remedy::Plan};
-}
-
-std::optional<Verdict> findChangedSerial(Bmc& bmc, const std::string& serial) {
-  std::string pinned = bmc.notes()[kSerialNote];
-  if (pinned.empty() && !serial.empty()) {
-    bmc.editNotes(
-        [&](Values& notes) { pinned = notes.try_emplace(kSerialNote, serial).first->second; });
-  }
-  if (pinned == serial) return std::nullopt;
-  return Verdict{Outcome::Blocked,
-                 fmt::format("its serial number has changed from {} to {}", pinned,
-                             serial.empty() ? "none" : serial),
-                 Remedy::Accept};
 }
 
 }  // namespace
@@ -92,7 +34,10 @@ Facts readIdentity(Bmc& bmc, JsonView system) {
     facts.serial = fruText(JsonView(chassis)["SerialNumber"]);
   }
   fillGaps(facts, system);
-  if (!system.exists()) {
+  if (facts.power == Power::On) facts.bootStage = bootProgressOf(system).stage;
+  if (!system.exists() && isEquipment(bmc.device())) {
+    fillGaps(facts, bmc.equipment());
+  } else if (!system.exists()) {
     for (const auto& chassis :
          bmc.members(bmc.rootLink("Chassis"), "ChassisType").value_or(std::vector<json::value>{})) {
       fillGaps(facts, chassis);
@@ -102,38 +47,21 @@ Facts readIdentity(Bmc& bmc, JsonView system) {
   return facts;
 }
 
-std::vector<LeakDetector> readLeakDetectors(Bmc& bmc, const Builder& layout) {
-  const auto members =
-      bmc.membersBelow(bmc.chassisUri(layout.leakChassis),
-                       {"ThermalSubsystem", "LeakDetection", "LeakDetectors"}, "DetectorState")
-          .value_or(std::vector<json::value>{});
-  std::vector<LeakDetector> detectors;
-  for (const JsonView member : members) {
-    const auto state = deviceText(member["DetectorState"]);
-    detectors.push_back({deviceText(member["Id"]), state.empty() ? "nothing" : state});
+BootProgress bootProgressOf(JsonView system) {
+  using Phase = BootProgress::Phase;
+  auto stage = deviceText(system["BootProgress"]["LastState"]);
+  const auto oemStage = deviceText(system["BootProgress"]["OemLastState"]);
+  if (stage == "OEM" && !oemStage.empty()) stage = oemStage;
+  if (stage.empty()) return {Phase::Unreported};
+  if (stage == "None" || stage == "OEM") return {Phase::Unknown};
+  if (stage == "OSBootStarted" || stage == "OSRunning" || stage == "SetupEntered" ||
+      oemStage == "OsIsRunning") {
+    return {Phase::Booted, stage};
   }
-  return detectors;
-}
-
-std::optional<Verdict> findHazard(Bmc& bmc, const std::string& serial,
-                                  std::vector<std::string>& notices) {
-  const Builder* layout = bmc.layout();
-  auto leak = layout != nullptr ? findLeak(bmc, *layout, notices) : std::nullopt;
-  if (leak) return leak;
-  // Before the serial number: a tray that answers at another's address must not be pinned there.
-  auto slot = layout != nullptr ? findWrongSlot(bmc, *layout, notices) : std::nullopt;
-  if (slot) return slot;
-  if (auto changed = findChangedSerial(bmc, serial)) return changed;
-
-  const auto tasks = readTasks(bmc);
-  if (!tasks)
-    notices.emplace_back("its tasks cannot be read, so each reset first waits out a flash");
-  const Task* update = tasks ? runningUpdate(*tasks) : nullptr;
-  if (update == nullptr) return std::nullopt;
-  return Verdict{
-      Outcome::Blocked,
-      fmt::format("someone else's firmware update is running ({}); let it end", update->uri),
-      Remedy::Plan};
+  if (stage == oemStage) return {Phase::Unknown, stage};
+  return {
+      stage == "SystemHardwareInitializationComplete" ? Phase::Initialised : Phase::Initialising,
+      stage};
 }
 
 }  // namespace rackform::redfish

@@ -1,34 +1,34 @@
 #pragma once
 
-// Who a machine is, and whether it is safe to change.
+// Who a machine is, and where its host stands.
 
+#include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "providers/redfish/bmc.hpp"
-#include "providers/redfish/tasks.hpp"
 
 namespace rackform::redfish {
 
 /// A host on its way on or off counts as there.
 std::optional<Power> powerOf(JsonView system);
 
-/// Vendor, model, serial and power.
+/// Vendor, model, serial, power and boot stage. Bmc::equipment may stand in for the system.
 Facts readIdentity(Bmc& bmc, JsonView system);
 
-struct LeakDetector {
-  std::string name;
-  std::string state;  // "nothing" if it gives none.
+struct BootProgress {
+  enum class Phase : std::uint8_t {
+    Unreported,  // The BMC has no such property.
+    Unknown,     // It names no stage, or one of its own.
+    Initialising,
+    Initialised,  // The firmware is looking for something to boot.
+    Booted,
+  };
 
-  bool dry() const { return state == "OK"; }
+  Phase phase = Phase::Unreported;
+  std::string stage;
 };
 
-std::vector<LeakDetector> readLeakDetectors(Bmc& bmc, const Builder& layout);
-
-/// A leak, the wrong slot, a changed serial number (it is pinned when first seen), or a running
-/// update, in that order. What cannot be checked is added to `notices`.
-std::optional<Verdict> findHazard(Bmc& bmc, const std::string& serial,
-                                  std::vector<std::string>& notices);
+BootProgress bootProgressOf(JsonView system);
 
 }  // namespace rackform::redfish

@@ -4,6 +4,9 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "providers/redfish/equipment.hpp"
+#include "providers/redfish/leaks.hpp"
+#include "providers/redfish/sensor_map.hpp"
 
 namespace rackform::redfish {
 namespace {
@@ -39,15 +42,25 @@ FirmwareVersions readFirmware(Bmc& bmc) {
   FirmwareVersions versions;
   const auto inventory =
       bmc.membersBelow(bmc.rootLink("UpdateService"), {"FirmwareInventory"}, "Version");
-  if (!inventory) return versions;
-  for (const JsonView entry : *inventory) {
-    if (entry["Id"].exists()) versions[deviceText(entry["Id"])] = deviceText(entry["Version"]);
+  if (inventory) {
+    for (const JsonView entry : *inventory) {
+      if (entry["Id"].exists()) versions[deviceText(entry["Id"])] = deviceText(entry["Version"]);
+    }
+  }
+  if (bmc.device().role == Role::PowerShelf) addSupplyVersions(bmc, versions);
+  if (bmc.device().role == Role::Cooling && versions.empty()) {
+    const json::value unit = bmc.equipment();
+    const auto version = deviceText(JsonView(unit)["FirmwareVersion"]);
+    if (!version.empty()) versions["CDU"] = version;
   }
   return versions;
 }
 
-std::string settingsUriOf(JsonView resource) {
-  return linkIn(resource["@Redfish.Settings"]["SettingsObject"]);
+std::string settingsUriOf(Bmc& bmc, JsonView resource) {
+  auto uri = linkIn(resource["@Redfish.Settings"]["SettingsObject"]);
+  if (!uri.empty() || !bmc.isAmi() || linkIn(resource).empty()) return uri;
+  uri = linkIn(resource) + "/SD";  // AMI does not always link to it.
+  return bmc.find(uri) ? uri : "";
 }
 
 std::optional<BiosState> readBios(Bmc& bmc, JsonView system,
@@ -72,7 +85,7 @@ std::optional<BiosState> readBios(Bmc& bmc, JsonView system,
   }
   const auto applyTimes = bios["@Redfish.Settings"]["SupportedApplyTimes"].texts();
   state.wantsApplyTime = std::ranges::count(applyTimes, "OnReset") > 0;
-  state.settingsUri = settingsUriOf(bios);
+  state.settingsUri = settingsUriOf(bmc, bios);
   readPendingBios(bmc, attributes, state);
   return state;
 }
@@ -94,7 +107,7 @@ std::optional<BootState> readBoot(Bmc& bmc, JsonView system) {
 }
 
 std::vector<std::string> readPendingBootOrder(Bmc& bmc, JsonView system) {
-  const auto settings = bmc.find(settingsUriOf(system)).value_or(nullptr);
+  const auto settings = bmc.find(settingsUriOf(bmc, system)).value_or(nullptr);
   return JsonView(settings)["Boot"]["BootOrder"].texts();
 }
 
@@ -107,6 +120,36 @@ std::optional<NtpState> readNtp(Bmc& bmc) {
     if (auto name = deviceText(server); !name.empty()) state.servers.push_back(std::move(name));
   }
   return state;
+}
+
+std::vector<GpuCap> readGpuCaps(Bmc& bmc) {
+  std::vector<GpuCap> caps;
+  const auto systems = bmc.rootLink("Systems");
+  if (systems.empty()) return caps;
+  for (const auto& processor : bmc.memberUris(systems + "/HGX_Baseboard_0/Processors")) {
+    GpuCap cap{.gpu = lastSegment(processor), .uri = processor + "/EnvironmentMetrics"};
+    if (!cap.gpu.starts_with("GPU")) continue;
+    const json::value metrics = findIfWorking(bmc, cap.uri);
+    const JsonView limit = JsonView(metrics)["PowerLimitWatts"];
+    cap.watts = deviceNumber(limit["SetPoint"]).value_or(0);
+    if (cap.watts <= 0) continue;
+    cap.lowest = deviceNumber(limit["AllowableMin"]);
+    cap.highest = deviceNumber(limit["AllowableMax"]);
+    caps.push_back(std::move(cap));
+  }
+  return caps;
+}
+
+std::optional<LeakPolicy> readLeakPolicy(Bmc& bmc) {
+  const auto chassis = leakChassisUri(bmc);
+  if (chassis.empty()) return std::nullopt;
+  for (const char* folder : {"/Oem/Nvidia/Policies", "/Policies"}) {
+    const auto uri = chassis + folder + "/LeakDetectionPolicy";
+    const auto policy = bmc.find(uri).value_or(nullptr);
+    if (const auto enabled = JsonView(policy)["PolicyEnabled"].boolean())
+      return LeakPolicy{uri, *enabled};
+  }
+  return std::nullopt;
 }
 
 Accounts readAccounts(Bmc& bmc) {

@@ -21,11 +21,15 @@ std::optional<BiosState> readBios(Bmc& bmc, JsonView system,
 
 std::optional<BootState> readBoot(Bmc& bmc, JsonView system);
 /// Where a resource takes the changes that wait for a reboot; empty if it names no such place.
-std::string settingsUriOf(JsonView resource);
+std::string settingsUriOf(Bmc& bmc, JsonView resource);
 /// Empty if the system has no settings resource.
 std::vector<std::string> readPendingBootOrder(Bmc& bmc, JsonView system);
 
 std::optional<NtpState> readNtp(Bmc& bmc);
+
+/// Those of the GPUs that show one, as they do only while the host is on.
+std::vector<GpuCap> readGpuCaps(Bmc& bmc);
+std::optional<LeakPolicy> readLeakPolicy(Bmc& bmc);
 
 struct Accounts {
   std::map<std::string, AccountState> byName;

@@ -1,15 +1,15 @@
 #include "providers/redfish/redfish_provider.hpp"
 
-#include <fmt/format.h>
-
 #include <mutex>
 #include <set>
 #include <unordered_map>
 
-#include "engine/base/digest.hpp"
+#include "providers/clients/artifacts.hpp"
 #include "providers/redfish/diff_machine.hpp"
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/observe_machine.hpp"
+#include "providers/redfish/read_identity.hpp"
+#include "providers/redfish/read_logs.hpp"
 #include "providers/redfish/sensor_reader.hpp"
 #include "providers/redfish/steps.hpp"
 #include "providers/redfish/tasks.hpp"
@@ -17,26 +17,23 @@
 namespace rackform::redfish {
 namespace {
 
-void verifyBundle(const Bundle& bundle) {
-  std::string found;
-  try {
-    found = sha256OfFile(bundle.file);
-  } catch (const Error& error) {
-    throw InvalidInput({{bundle.origin, error.what()}});
-  }
-  if (found == bundle.sha256) return;
-  throw InvalidInput({{bundle.origin, fmt::format("{} has the SHA-256 {}, not the declared {}; "
-                                                  "nothing was changed",
-                                                  bundle.file.string(), found, bundle.sha256)}});
+Step withId(Step step, const std::string& id) {
+  step.id = id;
+  return step;
 }
 
-class RedfishProvider final : public Provider, public PowerControl, public Sensors {
+class RedfishProvider final : public Provider,
+                              public PowerControl,
+                              public Controls,
+                              public LogSource,
+                              public Sensors {
  public:
   RedfishProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
                   double timeScale)
       : site_(site), context_{site, http_, secrets, notes, clock, timeScale} {
     for (const auto& device : site.inventory.devices()) {
-      if (device.lifecycle == Lifecycle::Active) slots_[device.name].device = &device;
+      if (device.lifecycle == Lifecycle::Active && device.hasBmc())
+        slots_[device.name].device = &device;
     }
   }
 
@@ -77,7 +74,7 @@ class RedfishProvider final : public Provider, public PowerControl, public Senso
       }
       if (step->verb != verb::kFlash) continue;
       const Bundle& bundle = bundleOf(site_, *step);
-      if (verified.insert(&bundle).second) verifyBundle(bundle);
+      if (verified.insert(&bundle).second) obtain(bundle.artifact());
     }
   }
 
@@ -104,7 +101,8 @@ class RedfishProvider final : public Provider, public PowerControl, public Senso
   std::vector<Capability*> capabilitiesOf(const std::string& device) override {
     const auto slot = slots_.find(device);
     if (slot == slots_.end()) return {};
-    std::vector<Capability*> offered{static_cast<PowerControl*>(this)};
+    std::vector<Capability*> offered{static_cast<PowerControl*>(this), static_cast<Controls*>(this),
+                                     static_cast<LogSource*>(this)};
     if (slot->second.device->role == Role::Compute) offered.push_back(static_cast<Sensors*>(this));
     return offered;
   }
@@ -120,6 +118,30 @@ class RedfishProvider final : public Provider, public PowerControl, public Senso
   std::vector<Step> activate(const std::string& device, Activation activation,
                              std::optional<Power> host, const std::string& prefix) const override {
     return activationSteps(site_, site_.inventory.at(device), activation, host, prefix, 1);
+  }
+
+  Step switchPower(const std::string& device, Power to, bool atOnce,
+                   const std::string& id) const override {
+    const Device& target = site_.inventory.at(device);
+    return withId(to == Power::On ? powerOnStep(site_, target, "", false)
+                                  : powerOffStep(site_, target, "", atOnce),
+                  id);
+  }
+
+  Step locate(const std::string& device, bool lit, const std::string& id) const override {
+    return withId(locateStep(site_.inventory.at(device), lit), id);
+  }
+
+  Step bootOnce(const std::string& device, NetworkBoot from, const std::string& id) const override {
+    return withId(bootOnceStep(site_.inventory.at(device), from), id);
+  }
+
+  std::string bootStage(const std::string& device) override {
+    return withBmc(device, [](Bmc& bmc) { return bootProgressOf(bmc.system()).stage; });
+  }
+
+  std::vector<std::string> collectLogs(const std::string& device, const Sink& sink) override {
+    return withBmc(device, [&](Bmc& bmc) { return readLogs(bmc, sink); });
   }
 
   Flashing flashing(const std::string& device) override {

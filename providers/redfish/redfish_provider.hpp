@@ -9,8 +9,9 @@
 
 namespace rackform::redfish {
 
-/// Power, BIOS, boot order, BMC accounts, NTP and firmware, for every active device of a site,
-/// and the sensors of its compute trays. Its pure members use neither the secrets nor the notes.
+/// Power, cooling, BIOS, boot order, BMC accounts, NTP and firmware, for every active device that
+/// has a BMC, and the sensors of compute trays. Its pure members use neither the secrets nor the
+/// notes.
 std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
                                        const Clock& clock, double timeScale = 1);
 

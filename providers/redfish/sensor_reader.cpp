@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "providers/redfish/read_identity.hpp"
+#include "providers/redfish/leaks.hpp"
 
 namespace rackform::redfish {
 
@@ -30,9 +30,7 @@ std::vector<Reading> SensorReader::read(Bmc& bmc) {
 }
 
 void SensorReader::readLeaks(Bmc& bmc, std::vector<Reading>& readings) {
-  const Builder* layout = bmc.layout();
-  if (layout == nullptr) return;
-  const auto detectors = readLeakDetectors(bmc, *layout);
+  const auto detectors = readLeakDetectors(bmc);
   for (const auto& detector : detectors) {
     readings.push_back({.kind = Reading::Kind::Leak,
                         .name = detector.name,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "providers/redfish/hazards.hpp"
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/read_identity.hpp"
 
@@ -31,11 +32,19 @@ std::optional<Report> Call::movedOn(const std::string& key, const std::string& w
 }
 
 Report Call::readyIfSafe(JsonView system, std::string token, std::string seen) const {
-  if (fresh()) {
-    const auto serial = readIdentity(bmc, system).serial;
+  const bool calming =
+      step.verb == verb::kRestartBmc ||
+      ((step.verb == verb::kPower || step.verb == verb::kSupply) && argument("to") == "Off");
+  const auto authority = calming ? step.authority : Step::Authority::Automatic;
+  // In an emergency nothing more is read, since a read may fail.
+  if (fresh() && authority != Step::Authority::Emergency) {
+    const Serials serials = serialsOf(readIdentity(bmc, system), system);
     std::vector<std::string> notices;
-    if (auto hazard = findHazard(bmc, serial, notices)) return Report::ended(std::move(*hazard));
-    if (auto moved = movedOn("serial", "its serial number", serial)) return *moved;
+    auto hazard = authority == Step::Authority::Operator
+                      ? findHazardToOthers(bmc, serials)
+                      : findHazard(bmc, serials, readLeakDetectors(bmc), notices);
+    if (hazard) return Report::ended(std::move(*hazard));
+    if (auto moved = movedOn("serial", "its serial number", serials.own)) return *moved;
   }
   return Report::ready(std::move(token), std::move(seen));
 }
@@ -50,6 +59,11 @@ const Verb& verbNamed(const std::string& name) {
       {verb::kBootOrder, &kBootOrderVerb},
       {verb::kVerifyBootOrder, &kVerifyBootOrderVerb},
       {verb::kPower, &kPowerVerb},
+      {verb::kSupply, &kSupplyVerb},
+      {verb::kGpuCap, &kGpuCapVerb},
+      {verb::kLeakPolicy, &kLeakPolicyVerb},
+      {verb::kLocate, &kLocateVerb},
+      {verb::kBootOnce, &kBootOnceVerb},
       {verb::kAuxCycle, &kAuxCycleVerb},
       {verb::kRestartBmc, &kRestartBmcVerb},
       {verb::kFlash, &kFlashVerb},

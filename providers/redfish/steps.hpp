@@ -33,7 +33,8 @@ struct Call {
   std::optional<Report> movedOn(const std::string& key, const std::string& what,
                                 const std::string& seen) const;
 
-  /// Ready, unless the device is another one than the plan saw or is unsafe to change now.
+  /// Ready, unless the device is another one than the plan saw or is unsafe to change now. A
+  /// step that can only make it safer passes as much of that as its authority allows.
   Report readyIfSafe(JsonView system, std::string token = {}, std::string seen = {}) const;
 };
 
@@ -45,13 +46,21 @@ struct Verb {
 
 extern const Verb kPasswordVerb, kAccountVerb, kNtpVerb;
 extern const Verb kBiosVerb, kVerifyBiosVerb, kBootOrderVerb, kVerifyBootOrderVerb;
-extern const Verb kPowerVerb, kAuxCycleVerb, kRestartBmcVerb;
+extern const Verb kPowerVerb, kAuxCycleVerb, kRestartBmcVerb, kSupplyVerb;
+extern const Verb kGpuCapVerb, kLeakPolicyVerb, kLocateVerb, kBootOnceVerb;
 extern const Verb kFlashVerb, kVerifyFirmwareVerb;
 
 /// Throws Error for a verb that this release does not know.
 const Verb& verbNamed(const std::string& name);
 
 void editUnfinished(const Bmc& bmc, const std::function<void(Unfinished&)>& edit);
+
+/// Where power is not declared, a later run must know how to leave a host that this one switched.
+void rememberPower(const Call& call);
+/// Ends a step that has brought the power to its argument "to".
+Report powerReached(const Call& call);
+/// The values that a reset action takes; empty if the BMC does not say.
+std::vector<std::string> allowedResets(Bmc& bmc, JsonView action);
 
 /// When the BMC says that it last started; empty if it does not say.
 std::string lastBmcReset(Bmc& bmc);

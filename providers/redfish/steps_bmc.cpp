@@ -24,11 +24,23 @@ Report checkPassword(const Call& call) {
   }
 }
 
+/// Empty if the BMC lists no such account.
+std::string ownAccountUri(Bmc& bmc) {
+  if (!bmc.session().expiredAccount().empty()) return bmc.session().expiredAccount();
+  const auto& username = bmc.intent().access->username;
+  try {
+    return readAccounts(bmc).byName[username].uri;
+  } catch (const PasswordChangeRequired&) {
+    // Its demand names no account, and it lists none until that is met.
+    if (!bmc.session().expiredAccount().empty()) return bmc.session().expiredAccount();
+    return "/redfish/v1/AccountService/Accounts/" + (bmc.isAmi() ? "2" : username);
+  }
+}
+
 Report startPassword(const Call& call) {
   Bmc& bmc = call.bmc;
   const BmcAccess& access = *bmc.intent().access;
-  std::string uri = bmc.session().expiredAccount();
-  if (uri.empty()) uri = readAccounts(bmc).byName[access.username].uri;
+  const auto uri = ownAccountUri(bmc);
   if (uri.empty()) return Report::failed("the BMC lists no account named " + access.username);
   const auto password = bmc.context().secrets.reveal(access.password);
 

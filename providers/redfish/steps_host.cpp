@@ -122,7 +122,7 @@ Report checkBootOrder(const Call& call) {
   const json::value system = call.bmc.system();
   const auto [boot, wanted] = bootGap(call, system);
   if (auto moved = call.movedOn("order", "the boot order", joined(boot.order, " "))) return *moved;
-  const bool inPlace = settingsUriOf(system).empty()
+  const bool inPlace = settingsUriOf(call.bmc, system).empty()
                            ? boot.order == wanted || call.finished()
                            : readPendingBootOrder(call.bmc, system) == wanted;
   // Some BMCs empty their settings resource when a write takes effect at once.
@@ -134,7 +134,7 @@ Report startBootOrder(const Call& call) {
   const json::value system = call.bmc.system();
   json::object boot;
   boot["BootOrder"] = jsonArray(bootGap(call, system).wanted);
-  const auto settings = settingsUriOf(system);
+  const auto settings = settingsUriOf(call.bmc, system);
   editUnfinished(call.bmc, [](Unfinished& unfinished) {
     unfinished.bootedAt.reset();
     unfinished.wroteBootOrder = true;

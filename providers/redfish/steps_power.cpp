@@ -24,42 +24,6 @@ constexpr Duration kSettleBeforeAux = 20s;
 constexpr Duration kUsualBmcOutage = 3min;
 constexpr Duration kLongestBmcOutage = 15min;
 
-/// Where power is not declared, a later run must know how to leave a host that this one switched.
-void rememberPower(const Call& call) {
-  const auto resumeTo = call.argument("resumeTo");
-  if (resumeTo.empty()) return;
-  editUnfinished(call.bmc, [&](Unfinished& unfinished) {
-    if (!unfinished.resumePower) unfinished.resumePower = enumNamed<Power>(resumeTo);
-  });
-}
-
-/// Empty if the BMC does not say. Trays list them apart from the action.
-std::vector<std::string> allowedResets(Bmc& bmc, JsonView action) {
-  if (const JsonView listed = action["ResetType@Redfish.AllowableValues"]; listed.exists()) {
-    return listed.texts();
-  }
-  const auto info = bmc.find(action["@Redfish.ActionInfo"].text()).value_or(nullptr);
-  for (const JsonView parameter : JsonView(info)["Parameters"].items()) {
-    if (parameter["Name"].view() == "ResetType") return parameter["AllowableValues"].texts();
-  }
-  return {};
-}
-
-bool hasBooted(JsonView system) {
-  const auto stage = system["BootProgress"]["LastState"].view();
-  return stage.empty() || stage == "OSBootStarted" || stage == "OSRunning" ||
-         stage == "SetupEntered" || system["BootProgress"]["OemLastState"].view() == "OsIsRunning";
-}
-
-Report powerReached(const Call& call) {
-  rememberPower(call);  // Again: a plan that saw the power still unchanged has dropped the note.
-  editUnfinished(call.bmc, [&](Unfinished& unfinished) {
-    if (unfinished.resumePower == enumNamed<Power>(call.argument("to")))
-      unfinished.resumePower.reset();
-  });
-  return Report::done();
-}
-
 // The token is the reset type to send, and "sent <type>" once the BMC has taken it.
 
 Report checkPower(const Call& call) {
@@ -70,12 +34,13 @@ Report checkPower(const Call& call) {
   }
   if (call.attempt.stage == Attempt::Stage::InDoubt) return call.keepPolling();
   if (state == call.argument("to")) return powerReached(call);
-  if (state.starts_with("Powering") && call.sinceFirstLook() < kLongestShutdown) {
+  const bool atOnce = !call.argument("atOnce").empty();
+  if (!atOnce && state.starts_with("Powering") && call.sinceFirstLook() < kLongestShutdown) {
     return Report::waiting(5s, "it is " + state);
   }
   const bool overdue = call.attempt.token.ends_with(kForceOff) ||
                        call.attempt.token == fmt::format("sent {}", kGraceful);
-  const char* off = overdue ? kForceOff : kGraceful;
+  const char* off = atOnce || overdue ? kForceOff : kGraceful;
   return call.readyIfSafe(system, call.argument("to") == "On" ? "On" : off, "it is still " + state);
 }
 
@@ -104,6 +69,22 @@ Report startPower(const Call& call) {
   return Report::running("sent " + type, 1s, type == kForceOff ? "forcing it off" : "");
 }
 
+Report awaitBoot(const Call& call, const BootProgress& progress) {
+  using Phase = BootProgress::Phase;
+  const MachineIntent& intent = call.bmc.intent();
+  // An image's own steps wait for the network boot.
+  if (progress.phase == Phase::Unreported || progress.phase == Phase::Booted ||
+      (progress.phase == Phase::Initialised && intent.image)) {
+    return Report::done();
+  }
+  if (call.sinceStart() < kLongestBoot) return call.keepPolling("booting");
+  // A new tray may have no system to boot, which is no failure where none is expected.
+  if (progress.phase == Phase::Unknown || (progress.phase == Phase::Initialised && !intent.host))
+    return Report::done();
+  return Report::failed(fmt::format("it did not boot within {}; its last boot stage is {}",
+                                    formatDuration(kLongestBoot), progress.stage));
+}
+
 Report pollPower(const Call& call) {
   const json::value system = call.bmc.system();
   const auto state = deviceText(JsonView(system)["PowerState"]);
@@ -114,12 +95,8 @@ Report pollPower(const Call& call) {
     return Report::ready(
         {}, fmt::format("it is still {} after {}", state, formatDuration(call.sinceStart())));
   }
-  // A tray with no system to boot never gets there, and that is no failure of the power-on.
-  if (call.argument("awaitBoot").empty() || hasBooted(system) ||
-      call.sinceStart() >= kLongestBoot) {
-    return Report::done();
-  }
-  return call.keepPolling("booting");
+  if (call.argument("awaitBoot").empty()) return Report::done();
+  return awaitBoot(call, bootProgressOf(system));
 }
 
 // A BMC reset leaves no task behind. Its token holds what shows that it has happened: the BMC's
@@ -227,6 +204,35 @@ Report startRestartBmc(const Call& call) {
 }
 
 }  // namespace
+
+void rememberPower(const Call& call) {
+  const auto resumeTo = call.argument("resumeTo");
+  if (resumeTo.empty()) return;
+  editUnfinished(call.bmc, [&](Unfinished& unfinished) {
+    if (!unfinished.resumePower) unfinished.resumePower = enumNamed<Power>(resumeTo);
+  });
+}
+
+Report powerReached(const Call& call) {
+  rememberPower(call);  // Again: a plan that saw the power still unchanged has dropped the note.
+  editUnfinished(call.bmc, [&](Unfinished& unfinished) {
+    if (unfinished.resumePower == enumNamed<Power>(call.argument("to")))
+      unfinished.resumePower.reset();
+  });
+  return Report::done();
+}
+
+// Trays list them apart from the action.
+std::vector<std::string> allowedResets(Bmc& bmc, JsonView action) {
+  if (const JsonView listed = action["ResetType@Redfish.AllowableValues"]; listed.exists()) {
+    return listed.texts();
+  }
+  const auto info = bmc.find(action["@Redfish.ActionInfo"].text()).value_or(nullptr);
+  for (const JsonView parameter : JsonView(info)["Parameters"].items()) {
+    if (parameter["Name"].view() == "ResetType") return parameter["AllowableValues"].texts();
+  }
+  return {};
+}
 
 const Verb kPowerVerb{checkPower, startPower, pollPower};
 const Verb kAuxCycleVerb{checkAuxCycle, startAuxCycle, pollReset};
