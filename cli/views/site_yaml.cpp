@@ -80,9 +80,13 @@ class SiteWriter {
         head("Site", site_.name, {}) + "  bmc: {}\n";
     for (const auto& rack : site_.inventory.racks()) text += rackDocument(rack);
     for (const auto& device : site_.inventory.devices()) {
-      if (device.role != Role::Server || !found_.contains(device.name)) continue;
-      text += "---\n" + firmwareComment({&device}) + head("Server", device.name, device.labels) +
-              "  bmc: " + scalar(device.bmc.origin()) + "\n" + blockOf(entriesOf(device), 2);
+      const bool cooling = device.role == Role::Cooling;
+      if ((device.role != Role::Server && !cooling) || !found_.contains(device.name)) continue;
+      Entries entries = entriesOf(device);
+      addSerial(device, entries);
+      text += "---\n" + firmwareComment({&device}) +
+              head(cooling ? "CoolingUnit" : "Server", device.name, device.labels) +
+              "  bmc: " + scalar(device.bmc.origin()) + "\n" + blockOf(entries, 2);
     }
     return text;
   }
@@ -93,6 +97,10 @@ class SiteWriter {
     std::vector<std::string> pairs;
     for (const auto& [key, value] : labels) pairs.push_back(scalar(key) + ": " + scalar(value));
     return pairs.empty() ? "" : "{" + joined(pairs, ", ") + "}";
+  }
+
+  static void addSerial(const Device& device, Entries& entries) {
+    if (!device.serial.empty()) entries[{"", "serial"}] = scalar(device.serial);
   }
 
   static std::string head(const char* kind, const std::string& name, const Labels& labels) {
@@ -141,12 +149,19 @@ class SiteWriter {
     if (access.lockoutWindow != usual.lockoutWindow)
       put("lockoutWindow", seconds(access.lockoutWindow));
 
+    const CoolingLimits& limits = site_.machines.at(device.name).cooling;
+    if (limits.minimumLitersPerMinute)
+      entries[{"", "minimumFlow"}] = fmt::format("{}", *limits.minimumLitersPerMinute);
+    if (limits.maximumSupplyCelsius)
+      entries[{"", "maximumSupplyCelsius"}] = fmt::format("{}", *limits.maximumSupplyCelsius);
+
     const auto facts = found_.find(device.name);
     if (facts == found_.end()) return entries;
     const Facts& seen = facts->second;
     if (!seen.ntpServers.empty()) put("ntp", flowList(seen.ntpServers));
+    if (seen.power && device.role != Role::Dpu)
+      entries[{"", "power"}] = scalar(enumName(*seen.power));
     if (device.role != Role::Compute && device.role != Role::Server) return entries;
-    if (seen.power) entries[{"", "power"}] = scalar(enumName(*seen.power));
     if (!seen.bootOrder.empty()) entries[{"", "bootOrder"}] = flowList(seen.bootOrder);
     for (const auto& [name, value] : seen.bios) entries[{"bios", scalar(name)}] = scalar(value);
     return entries;
@@ -183,6 +198,7 @@ class SiteWriter {
       const Device& device = *member;
       Entries own = beyond(entriesOf(device), shared);
       if (device.lifecycle != Lifecycle::Active) own[{"", "lifecycle"}] = nameOf(device.lifecycle);
+      addSerial(device, own);
       if (!own.empty()) overrides += "    " + scalar(device.name) + ":\n" + blockOf(own, 6);
     }
     return text + blockOf(shared, 4);
@@ -198,13 +214,18 @@ class SiteWriter {
     std::string text = "---\n" + firmwareComment(all) +
                        head("Rack", rack.name, all.back()->labels) +
                        "  model: " + scalar(rack.model) + "\n";
+    auto cooling = rack.cooling;
+    std::erase_if(cooling, [&](const std::string& unit) { return !found_.contains(unit); });
+    if (!cooling.empty()) text += "  cooling: " + flowList(cooling) + "\n";
     std::string overrides;
     for (const auto& [key, role] :
          {std::pair{"compute", Role::Compute}, std::pair{"switches", Role::Switch},
-          std::pair{"powerShelves", Role::PowerShelf}}) {
+          std::pair{"powerShelves", Role::PowerShelf}, std::pair{"dpus", Role::Dpu}}) {
       auto group = all;
       std::erase_if(group, [wanted = role](const Device* one) { return one->role != wanted; });
       text += groupBlock(key, group, overrides);
+      if (role == Role::PowerShelf && !group.empty() && rack.minimumShelves > 0)
+        text += fmt::format("    minimum: {}\n", rack.minimumShelves);
     }
     return overrides.empty() ? text : text + "  overrides:\n" + overrides;
   }

@@ -275,7 +275,11 @@ const Builder* Bmc::builder() {
   if (!root.vendor.empty() && !isAmi()) return nullptr;
   if (!maker_) isEquipment(device_) ? equipment() : system();
   if (!maker_) maker_.emplace();
-  return builderMatching(*maker_);
+  if (const Builder* found = builderMatching(*maker_)) return found;
+  // One that has no way to be recognised is taken on the rack model's word.
+  const auto usual = context_.site.builders.find(intent_.defaultBuilder);
+  return usual != context_.site.builders.end() && usual->second.matches.empty() ? &usual->second
+                                                                                : nullptr;
 }
 
 const Builder* Bmc::layout() {

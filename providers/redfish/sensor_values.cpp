@@ -4,35 +4,23 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "engine/base/text.hpp"
 #include "providers/redfish/bmc.hpp"
+#include "providers/redfish/link.hpp"
 
 namespace rackform::redfish {
 namespace {
 
 using Kind = Sensors::Reading::Kind;
 
-/// Metric reports give numbers as text, and "nan" for none.
-std::optional<double> finiteNumber(JsonView value) {
-  double number = NAN;
-  if (value.exists() && value.value()->is_number()) {
-    number = value.value()->to_number<double>();
-  } else if (const auto text = trimmed(value.view()); !text.empty()) {
-    const auto parsed = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (parsed.ptr != text.data() + text.size()) return std::nullopt;
-  }
-  return std::isfinite(number) ? std::optional(number) : std::nullopt;
-}
-
 /// `side` is "Upper" or "Lower".
 std::vector<double> criticalThresholds(JsonView resource, const std::string& side) {
   std::vector<double> found;
   for (const std::string level : {"Critical", "CriticalUser", "Fatal"}) {
-    auto threshold = finiteNumber(resource["Thresholds"][side + level]["Reading"]);
-    if (!threshold) threshold = finiteNumber(resource[side + "Threshold" + level]);
+    auto threshold = deviceNumber(resource["Thresholds"][side + level]["Reading"]);
+    if (!threshold) threshold = deviceNumber(resource[side + "Threshold" + level]);
     if (threshold) found.push_back(*threshold);
   }
   return found;
@@ -96,7 +84,7 @@ std::optional<double> valueIn(JsonView resource) {
   for (const JsonView value :
        {resource["Reading"], resource["ReadingCelsius"], resource["PowerWatts"]["Reading"],
         controls.empty() ? JsonView() : JsonView(controls.front())["PowerConsumedWatts"]}) {
-    if (value.exists()) return finiteNumber(value);
+    if (value.exists()) return deviceNumber(value);
   }
   return std::nullopt;
 }
@@ -108,11 +96,11 @@ std::map<std::string, SummaryValue> valuesInSummary(JsonView summary) {
     // Any other fragment names another property of the sensor, such as its peak.
     if (uri.ends_with("#/Reading")) uri.remove_suffix(std::string_view("#/Reading").size());
     values[std::string(uri)] = {
-        finiteNumber(metric["MetricValue"]),
+        deviceNumber(metric["MetricValue"]),
         metric["Oem"]["Nvidia"]["MetricValueStale"].boolean().value_or(false)};
   }
   for (const JsonView excerpt : summary["TemperatureReadingsCelsius"].items()) {
-    values[excerpt["DataSourceUri"].text()] = {finiteNumber(excerpt["Reading"])};
+    values[excerpt["DataSourceUri"].text()] = {deviceNumber(excerpt["Reading"])};
   }
   values.erase("");
   return values;
