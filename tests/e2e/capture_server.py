@@ -48,6 +48,7 @@ class Tree:
         self.sessions = sessions
         self.requests = []
         self.writes = []
+        self.preconditions = []  # The If-Match header of each PATCH.
         self.pending = []
         self.intercept = lambda method, path, body: None
 
@@ -98,6 +99,8 @@ def serve(name, sessions=True):
 
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.command == "PATCH":
+                tree.preconditions.append(self.headers.get("If-Match"))
             status, headers, reply = tree.answer(self.command, self.path, body)
             self.send_response(status)
             for header in {"Content-Length": len(reply), **headers}.items():

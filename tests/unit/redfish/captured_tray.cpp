@@ -31,7 +31,7 @@ std::filesystem::path unpacked(const std::string& capture) {
 doctest::skip withoutCaptures() {
   static const bool absent = [] {
     if (std::filesystem::exists(kCaptures)) return false;
-    std::puts("SKIP: sensors: needs the Redfish captures in ../shared/data/redfish");
+    std::puts("SKIP: redfish: needs the Redfish captures in ../shared/data/redfish");
     return true;
   }();
   return doctest::skip(absent);
@@ -97,6 +97,8 @@ void CapturedTray::answer(const Received& request, Wire& wire) {
     wire.write(fmt::format("HTTP/1.1 {} No\r\nContent-Length: 0\r\n\r\n", status));
   };
   const auto words = split(request.line(), ' ');
+  if (words[0] != "GET" && !contains(words[1], "/Sessions"))
+    writes_.push_back(words[0] + " " + words[1] + " " + request.body);
   if (words[0] != "GET") return wire.reply("{}", "X-Auth-Token: token\r\n");
   const auto path = words[1].substr(0, words[1].find('?'));
   for (const auto& [part, status] : refusals_) {

@@ -37,6 +37,10 @@ class CapturedTray : private Secrets, private Notes {
   /// Answers with this status for every URI that has `part` in it; 200 ends that.
   void refuse(const std::string& part, int status) { refusals_[part] = status; }
 
+  MachineIntent& intent() { return site_.machines.at("tray"); }
+  /// "PATCH /redfish/v1/... {...}", for all but logins. They have no effect.
+  const std::vector<std::string>& writes() const { return writes_; }
+
   Provider& provider() { return *provider_; }
   VirtualClock clock;
 
@@ -55,6 +59,7 @@ class CapturedTray : private Secrets, private Notes {
   std::map<std::string, json::value> resources_;
   std::map<std::string, int> refusals_;
   std::size_t requests_ = 0;
+  std::vector<std::string> writes_;
   Values notes_;
   Site site_;
   LoopbackServer server_;
