@@ -10,6 +10,7 @@
 #include "cli/views/plan_view.hpp"
 #include "engine/base/text.hpp"
 #include "engine/plan/plan_file.hpp"
+#include "engine/plan/planner.hpp"
 #include "engine/workflows/burn_in/due.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
 #include "engine/workflows/reconcile.hpp"
@@ -68,8 +69,10 @@ int runApply(const Options& options) {
   std::optional<SavedPlan> saved;
   if (looksLikePlan(options.site)) saved = loadPlan(options.site);
   Workspace workspace(saved ? optionsFor(*saved, options) : options);
+  const auto consent = workspace.eraseConsent();
   if (saved) {
     requireRunnable(saved->plan, workspace.store());
+    requireConsent(saved->plan, consent);
     requireSameDeclarations(saved->plan, workspace.site());
   }
   if (!options.yes && ::isatty(STDIN_FILENO) != 1) {
@@ -77,7 +80,7 @@ int runApply(const Options& options) {
   }
   const Environment& environment = workspace.connect();
   const Plan plan =
-      saved ? std::move(saved->plan) : planLive(workspace.selectedActive(), environment);
+      saved ? std::move(saved->plan) : planLive(workspace.toReconcile(), environment, consent);
   const bool asks = !options.yes && !plan.steps.empty();
   if (options.json) {
     printJsonLine({{"event", "plan"}, {"plan", planJson(plan, workspace)}});

@@ -22,8 +22,9 @@ int runPlan(const Options& options) {
       std::filesystem::is_directory(options.site) && *inSite.begin() != "..") {
     throw Error(options.out + " would be read as part of the site; give the plan another ending");
   }
+  const auto consent = workspace.eraseConsent();
   SavedPlan saved{options.offline ? workspace.planOffline()
-                                  : planLive(workspace.selectedActive(), workspace.connect()),
+                                  : planLive(workspace.toReconcile(), workspace.connect(), consent),
                   options.site, workspace.stateRoot(), options.sim};
   const Plan& plan = saved.plan;
   if (options.json) {
@@ -39,9 +40,10 @@ int runPlan(const Options& options) {
   }
   if (!out.empty()) {
     savePlan(out, saved);
+    std::string command = "rackform apply " + shellWord(options.out);
+    for (const auto& named : options.allowErase) command += " --allow-erase " + shellWord(named);
     printProgress(plan.offline ? "Saved for review; an offline plan cannot be applied.\n"
-                               : "Saved. Carry it out with: rackform apply " +
-                                     shellWord(options.out) + "\n");
+                               : "Saved. Carry it out with: " + command + "\n");
   }
   const bool found = !plan.steps.empty() || !plan.obstacles.empty();
   return options.detailedExitCode && found ? kExitFound : kExitSuccess;

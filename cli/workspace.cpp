@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -16,6 +17,7 @@
 #include "engine/base/names.hpp"
 #include "engine/base/shared_clock.hpp"
 #include "engine/kinds/load_site.hpp"
+#include "engine/plan/supply.hpp"
 #include "engine/workflows/burn_in/quarantine.hpp"
 #include "engine/workflows/burn_in/runner.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
@@ -75,6 +77,18 @@ fs::path localJobsIn(const fs::path& state) {
 void requireLoopback(const Site& site) {
   for (const auto& device : site.inventory.devices()) {
     if (device.lifecycle != Lifecycle::Active) continue;
+    if (!device.hasBmc()) {
+      const auto& host = site.network.dhcp->host;
+      if (!host || (!host->access->jumpHost && Endpoint{.host = host->address.host}.isLoopback()))
+        continue;
+      throw Error("--time-scale is for simulators on loopback, and DHCP is on " +
+                  host->address.host);
+    }
+    if (const auto& os = site.machines.at(device.name).switchOs;
+        os && (!os->api.isLoopback() || !os->access->proxy.empty())) {
+      throw Error(fmt::format(
+          "--time-scale is for simulators on loopback, and the NVOS of {} is not", device.name));
+    }
     if (!site.machines.at(device.name).access->proxy.empty()) {
       throw Error("--time-scale is refused with a proxy, and " + device.name + " has one");
     }
@@ -191,6 +205,25 @@ std::set<std::string> Workspace::selectedActive() const {
   return names;
 }
 
+std::set<std::string> Workspace::toReconcile() const {
+  auto names = selectedActive();
+  const auto served = std::ranges::find_if(
+      selected_, [&](const Device* device) { return addressServiceOf(*device, site_) != nullptr; });
+  if (served == selected_.end()) return names;
+  const Device* service = addressServiceOf(**served, site_);
+  if (std::ranges::count(site_.inventory.select({}, options_.excludes), service) > 0)
+    names.insert(service->name);
+  return names;
+}
+
+std::set<std::string> Workspace::eraseConsent() const {
+  std::set<std::string> names;
+  if (options_.allowErase.empty()) return names;
+  for (const Device* device : site_.inventory.select(options_.allowErase, {}))
+    names.insert(device->name);
+  return names;
+}
+
 fs::path Workspace::stateRoot() const {
   return options_.state.empty() ? site_.directory / ".rackform" : fs::path(options_.state);
 }
@@ -241,7 +274,7 @@ Plan Workspace::planOffline() {
   NoNotes notes;
   const auto secrets = standInSecrets();
   const ProviderSet set(site_, *secrets, notes, realClock_, 1);
-  return rackform::planOffline(selectedActive(), site_, set.providers());
+  return rackform::planOffline(toReconcile(), site_, set.providers());
 }
 
 std::string hostName() {

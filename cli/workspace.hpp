@@ -36,6 +36,10 @@ class Workspace {
   /// What --target and --exclude leave, of any lifecycle.
   const std::vector<const Device*>& selected() const { return selected_; }
   std::set<std::string> selectedActive() const;
+  /// Those, and the service that gives them their addresses unless --exclude names it.
+  std::set<std::string> toReconcile() const;
+  /// What --allow-erase names.
+  std::set<std::string> eraseConsent() const;
 
   /// Holds the real state; the simulators' are folders in it.
   std::filesystem::path stateRoot() const;

@@ -61,12 +61,15 @@ std::string nextCommand(const Options& options, Remedy remedy,
   std::string_view verb = enumName(remedy);
   if (remedy == Remedy::BurnIn) verb = "burn-in run";
   if (remedy == Remedy::Lift) verb = "quarantine";
+  if (remedy == Remedy::Erase) verb = "apply";
   std::string command = fmt::format("rackform {} {}", verb, shellWord(options.site));
   if (remedy == Remedy::BurnIn) {
     command += " --only-due";  // With no target, since a tray is tested beside others.
     if (!options.suite.empty()) command += " --suite " + shellWord(options.suite);
   } else if (remedy == Remedy::Lift) {
     command += " " + shellWord(folded(devices)) + " --lift";
+  } else if (remedy == Remedy::Erase) {
+    command += " --allow-erase " + shellWord(folded(devices));
   } else if (remedy == Remedy::Explain) {
     command += " " + shellWord(devices.front());
   } else if (remedy == Remedy::Accept || remedy == Remedy::Release) {
@@ -76,7 +79,8 @@ std::string nextCommand(const Options& options, Remedy remedy,
   }
   if (options.sim) command += " --sim";
   const bool contacts = remedy == Remedy::Apply || remedy == Remedy::Plan ||
-                        remedy == Remedy::Discover || remedy == Remedy::BurnIn;
+                        remedy == Remedy::Discover || remedy == Remedy::Erase ||
+                        remedy == Remedy::BurnIn;
   if (contacts && options.timeScale && !options.sim)
     command += fmt::format(" --time-scale {}", *options.timeScale);
   if (!options.state.empty()) command += " --state " + shellWord(options.state);

@@ -18,6 +18,7 @@ namespace rackform {
 struct Need {
   std::vector<std::string> devices;
   std::optional<std::size_t> minimum;  // All of them, if left out.
+  bool supply = false;                 // They need only be running, whatever else is left to do.
 };
 
 /// The part of one device that one provider manages.

@@ -96,6 +96,7 @@ namespace verbs {
 inline constexpr const char* kOpenVisit = "open-visit";
 inline constexpr const char* kCloseVisit = "close-visit";
 inline constexpr const char* kGate = "gate";          // Counts survivors.
+inline constexpr const char* kSupplies = "supplies";  // A shelf or a cooling unit now runs.
 inline constexpr const char* kSurvey = "survey";      // Observes, and yields a deferred diff.
 inline constexpr const char* kObstacle = "obstacle";  // Reports what a survey found in the way.
 }  // namespace verbs

@@ -90,8 +90,8 @@ class Notes {
   static constexpr std::string_view kIdentity = "identity.";
   /// Only keys that start with this are kept when another unit is accepted in a device's place.
   static constexpr std::string_view kLasting = "lasting.";
-  /// Set on a tray whose switch has restarted since it last booted; the value names the switch.
-  static constexpr const char* kOwedBoot = "owed.boot";
+  /// When a step last started the device, in milliseconds since 1970. The engine keeps it.
+  static constexpr const char* kBootedAt = "lasting.bootedAt";
 
   virtual Values notes(const std::string& device) = 0;
   /// Atomic across threads and processes. `edit` must not use the store.
@@ -108,6 +108,7 @@ class Store : public Notes {
   /// Cheap enough to call many times a second.
   virtual void renewLeases() = 0;
   virtual void releaseLeases() = 0;
+  virtual void releaseLease(const std::string& scope) = 0;
   /// Those of other, live holders.
   virtual std::map<std::string, Lease> foreignLeases() = 0;
 
@@ -116,8 +117,8 @@ class Store : public Notes {
   virtual void beginRun(const std::string& run, const std::vector<Step>& carried, Time now) = 0;
   virtual void finishRun(const std::string& run, Time now) = 0;
 
-  /// Records an intent durably, unless one of the step's targets is held or one of `scopes` is no
-  /// longer leased to this store.
+  /// Records an intent durably, unless the step is automatic and one of its targets is held, or
+  /// one of `scopes` is no longer leased to this store.
   virtual Permission recordIntent(const StepRecord& record,
                                   const std::set<std::string>& scopes) = 0;
   /// Records that a step is running or has ended, together with what it yielded.

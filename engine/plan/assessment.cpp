@@ -6,6 +6,9 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/plan/host_first.hpp"
+#include "engine/plan/power_order.hpp"
+#include "engine/plan/supply.hpp"
 
 namespace rackform {
 namespace {
@@ -21,11 +24,54 @@ struct Candidate {
   std::vector<const Sighting*> unseen;  // Unreachable, unless this plan makes them observable.
   std::vector<Need> needs;
   bool restarting = false;  // A carried write explains why it does not answer.
-  bool awaitsHost = false;  // A hosted resource is deferred, so every other change comes first.
+  bool answered = false;    // Its controller did.
+  bool hostComes = false;   // Its host may come up by itself, with its power or its address.
 };
 
-void addChanges(DeviceChanges& to, const std::vector<Change>& changes, const Resource& resource) {
-  for (const auto& change : changes) to.changes.push_back({change, resource.needs});
+void addChanges(std::vector<NeedyChange>& to, const std::vector<Change>& changes,
+                const Resource& resource) {
+  for (const auto& change : changes) {
+    auto& added = to.emplace_back(NeedyChange{change, resource.needs, resource.hosted});
+    std::ranges::copy(change.needs, std::back_inserter(added.needs));
+  }
+}
+
+bool anyChange(const DeviceChanges& device, bool (*holds)(const Change&)) {
+  return std::ranges::any_of(device.changes, [&](const auto& one) { return holds(one.change); });
+}
+
+bool erases(const Change& change) {
+  return change.write && change.write->erases;
+}
+
+bool replacesHost(const Change& change) {
+  return change.replacesHost;
+}
+
+/// An install must not meet a flash, or the power cycle after one.
+void putImageFirst(Assessment& device) {
+  const auto has = [&](bool (*holds)(const Change&)) {
+    return anyChange(device.now, holds) || anyChange(device.later, holds);
+  };
+  if (has(replacesHost) &&
+      has([](const Change& change) { return !change.bundle.empty() && !change.replacesHost; })) {
+    device.deferred = device.awaitsHost = true;
+  }
+}
+
+/// What is made before the survey of a device that waits for its host.
+void chooseEnabling(Candidate& candidate) {
+  Assessment& result = candidate.result;
+  if (!result.awaitsHost || result.locked) return;
+  DeviceChanges first = hostFirst(result.now);
+  if (!bootsHost(first) && result.enabling.changes.empty() && !candidate.hostComes) {
+    // Nothing else would bring the host up, so firmware gets its chance to.
+    result.enabling = result.now;
+    std::erase_if(result.enabling.changes, [](const auto& one) { return one.change.lostAtBoot; });
+    return;
+  }
+  for (auto& one : result.enabling.changes) first.changes.push_back(std::move(one));
+  result.enabling = std::move(first);
 }
 
 class Assessor {
@@ -35,18 +81,35 @@ class Assessor {
       : site_(site), providers_(providers), circumstances_(circumstances), settled_(settled) {}
 
   std::vector<Assessment> run(const std::vector<Sighting>& sightings) && {
-    for (const auto& sighting : sightings) diff(sighting);
+    for (const bool hosted : {false, true}) {
+      for (const auto& sighting : sightings) {
+        if (sighting.resource.hosted == hosted) diff(sighting);
+      }
+    }
     for (const auto& record : circumstances_.openRecords) carry(record);
     while (anyOf(&Assessor::deferIfComing)) {
     }
+    std::map<std::string, RackMembers> racks;
+    for (auto& [device, candidate] : candidates_) {
+      putImageFirst(candidate.result);
+      const auto needs = waitForSupplies(candidate.result, site_, circumstances_.supplying);
+      std::ranges::copy(needs, std::back_inserter(candidate.needs));
+      if (!device->rack.empty()) racks[device->rack].push_back(&candidate.result);
+    }
+    for (const auto& [name, rack] : racks) widenSwitchBoots(rack, site_);
     for (auto& [device, candidate] : candidates_) findObstacle(candidate);
     while (anyOf(&Assessor::blockIfStranded)) {
     }
+    for (auto& [device, candidate] : candidates_) chooseEnabling(candidate);
+    for (const auto& [name, rack] : racks) orderTrays(rack, site_, circumstances_.owedBoot);
+
     std::vector<Assessment> results;
     results.reserve(candidates_.size());
     for (auto& [device, candidate] : candidates_) {
-      if (candidate.awaitsHost) candidate.result.enabling = candidate.result.now;
-      results.push_back(std::move(candidate.result));
+      Assessment& result = results.emplace_back(std::move(candidate.result));
+      if (bootsHost(result.now) || bootsHost(result.later))
+        std::ranges::move(result.afterBoot, std::back_inserter(result.now.changes));
+      result.afterBoot.clear();
     }
     return results;
   }
@@ -71,16 +134,32 @@ class Assessor {
     result.now.device = result.enabling.device = result.later.device = device;
     if (observation.facts.power) result.now.host = observation.facts.power;
     result.enabling.host = result.later.host = result.now.host;
+    const bool staysOff = declaredPower(*device, site_) == Power::Off;
+    if (resource.hosted && staysOff) {
+      result.notices.emplace_back("it stays off, so what is reached through its host must wait");
+      return;
+    }
+    if (resource.hosted && anyChange(result.now, replacesHost)) {
+      defer(candidate, resource);  // What it shows now is about to go.
+      return;
+    }
     if (observation.state == State::Unreachable) {
       candidate.unseen.push_back(&sighting);
       return;
     }
+    candidate.answered = candidate.answered || observation.facts.power ||
+                         observation.state == State::NotYetObservable;
     Diff found = providers_.named(resource.owner).diff(resource, observation);
+    if (staysOff && std::erase_if(found.changes, replacesHost) > 0)
+      result.notices.emplace_back("it stays off, so its image must wait");
     if (!result.obstacle) result.obstacle = std::move(found.obstacle);
     std::ranges::move(found.notices, std::back_inserter(result.notices));
-    addChanges(result.now, found.changes, resource);
+    addChanges(result.now.changes, found.changes, resource);
+    addChanges(result.afterBoot, found.afterBoot, resource);
+    for (const auto& change : found.changes)
+      std::ranges::copy(change.needs, std::back_inserter(candidate.needs));
     if (observation.state == State::NotYetObservable) {
-      addChanges(result.enabling, found.changes, resource);
+      addChanges(result.enabling.changes, found.changes, resource);
       defer(candidate, resource);
     } else if (!found.changes.empty()) {
       std::ranges::copy(resource.needs, std::back_inserter(candidate.needs));
@@ -90,11 +169,11 @@ class Assessor {
   void defer(Candidate& candidate, const Resource& resource) {
     Assessment& result = candidate.result;
     const Provider& provider = providers_.named(resource.owner);
-    addChanges(result.later, provider.diff(resource, provider.assumeFactory(resource)).changes,
-               resource);
+    addChanges(result.later.changes,
+               provider.diff(resource, provider.assumeFactory(resource)).changes, resource);
     std::ranges::copy(resource.needs, std::back_inserter(result.surveyNeeds));
     std::ranges::copy(resource.needs, std::back_inserter(candidate.needs));
-    candidate.awaitsHost = candidate.awaitsHost || resource.hosted;
+    (resource.hosted ? result.awaitsHost : result.locked) = true;
     result.deferred = true;
   }
 
@@ -116,21 +195,57 @@ class Assessor {
     candidate->result.obstacle.reset();
   }
 
+  bool hasWork(const std::string& name) {
+    const Candidate* other = find(name);
+    return other != nullptr && other->result.hasWork();
+  }
+
+  /// The bus bar is shared, so it is live if any shelf supplies or anything on it answers.
+  bool awaitsPower(const Device& device) {
+    if (!isOnBusBar(device)) return false;
+    const auto shelves = shelvesOf(device, site_);
+    const auto supplies = [&](auto* one) { return circumstances_.supplying.contains(one->name); };
+    if (std::ranges::any_of(shelves, supplies) ||
+        std::ranges::none_of(shelves, [&](auto* one) { return hasWork(one->name); })) {
+      return false;
+    }
+    return std::ranges::none_of(site_.inventory.devicesIn(device.rack, Role::Compute),
+                                [&](const Device* tray) {
+                                  const Candidate* other = find(tray->name);
+                                  return other != nullptr && other->answered;
+                                });
+  }
+
+  /// What this plan brings that the device may be silent for want of.
+  std::vector<Need> awaitedBy(const Device& device) {
+    std::vector<Need> needs;
+    if (awaitsPower(device)) needs = suppliesOf(device, site_);
+    const Device* service = addressServiceOf(device, site_);
+    if (service != nullptr && hasWork(service->name) && !find(service->name)->result.obstacle)
+      needs.push_back({{service->name}, 0});
+    return needs;
+  }
+
   bool deferIfComing(Candidate& candidate) {
-    const auto hasWork = [&](const std::string& name) {
-      const Candidate* other = find(name);
-      return other != nullptr && other->result.hasWork();
-    };
-    return 0 < std::erase_if(candidate.unseen, [&](const Sighting* sighting) {
-             const Resource& resource = sighting->resource;
-             const bool coming = candidate.restarting ||
-                                 (resource.hosted && candidate.result.hasWork()) ||
-                                 std::ranges::any_of(resource.needs, [&](const Need& need) {
-                                   return std::ranges::any_of(need.devices, hasWork);
-                                 });
-             if (coming) defer(candidate, resource);
-             return coming;
-           });
+    if (candidate.unseen.empty()) return false;
+    const Device& device = candidate.result.device();
+    const auto awaited = awaitedBy(device);
+    const Candidate* tray = device.parent.empty() ? nullptr : find(device.parent);
+    const bool comes =
+        candidate.restarting || !awaited.empty() || (tray != nullptr && tray->restarting);
+    candidate.hostComes = comes;
+    const auto deferred = std::erase_if(candidate.unseen, [&](const Sighting* sighting) {
+      const Resource& resource = sighting->resource;
+      const bool coming = comes || (resource.hosted && candidate.result.hasWork()) ||
+                          std::ranges::any_of(resource.needs, [&](const Need& need) {
+                            return std::ranges::any_of(
+                                need.devices, [&](const auto& name) { return hasWork(name); });
+                          });
+      if (coming) defer(candidate, resource);
+      return coming;
+    });
+    if (deferred > 0) std::ranges::copy(awaited, std::back_inserter(candidate.result.surveyNeeds));
+    return deferred > 0;
   }
 
   void findObstacle(Candidate& candidate) const {
@@ -149,6 +264,20 @@ class Assessor {
     } else if (!result.obstacle) {
       result.obstacle = heldNeighbour(result);
     }
+    if (!result.obstacle && !circumstances_.eraseConsent.contains(device.name) &&
+        (anyChange(result.now, erases) || anyChange(result.later, erases))) {
+      result.obstacle = {Outcome::Blocked,
+                         "its change overwrites a disk, which needs consent that names it",
+                         Remedy::Erase};
+    }
+  }
+
+  bool isLost(const std::string& name, const Need& need) {
+    if (circumstances_.supplying.contains(name)) return false;
+    const Candidate* other = find(name);
+    if (other == nullptr) return !settled_;
+    const Assessment& result = other->result;
+    return result.obstacle || (need.supply && !result.deferred && !bootsHost(result.now));
   }
 
   std::optional<Verdict> heldNeighbour(const Assessment& result) const {
@@ -167,15 +296,15 @@ class Assessor {
     for (const auto& need : candidate.needs) {
       std::vector<std::string> lost;
       for (const auto& name : need.devices) {
-        const Candidate* other = find(name);
-        if (other != nullptr ? other->result.obstacle.has_value() : !settled_) lost.push_back(name);
+        if (isLost(name, need)) lost.push_back(name);
       }
       const auto minimum = need.minimum.value_or(need.devices.size());
       if (need.devices.size() - lost.size() >= minimum) continue;
       candidate.result.obstacle = {
           Outcome::Blocked,
-          fmt::format("it needs {} of {}, and cannot count on {}", minimum,
-                      joined(foldNames(need.devices), ","), joined(foldNames(lost), ",")),
+          fmt::format("it needs {} of {}{}, and cannot count on {}", minimum,
+                      joined(foldNames(need.devices), ","), need.supply ? " running" : "",
+                      joined(foldNames(lost), ",")),
           Remedy::Status};
       return true;
     }
@@ -195,6 +324,13 @@ std::vector<Assessment> assess(const std::vector<Sighting>& sightings, const Sit
                                const Providers& providers, const Circumstances& circumstances,
                                bool settled) {
   return Assessor(site, providers, circumstances, settled).run(sightings);
+}
+
+bool isSupplying(const Sighting& sighting, const Site& site, const Providers& providers) {
+  const auto& [resource, seen] = sighting;
+  return isSupplier(site.inventory.at(resource.device)) && seen.state == State::Present &&
+         seen.facts.power == Power::On && seen.facts.leak.empty() &&
+         !providers.named(resource.owner).diff(resource, seen).obstacle;
 }
 
 Verdict heldVerdict(const Hold& hold) {

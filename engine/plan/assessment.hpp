@@ -26,6 +26,9 @@ struct Circumstances {
   std::set<std::string> provenBundles;
   std::set<std::string> leftInVisits;
   Time now;
+  std::set<std::string> eraseConsent;
+  std::set<std::string> supplying;  // Shelves and cooling units that were seen running.
+  std::set<std::string> owedBoot;   // Trays whose switches have started since they last did.
 };
 
 /// What one device needs, or why it is left alone.
@@ -35,7 +38,10 @@ struct Assessment {
   DeviceChanges later;     // The most that its survey can ask for.
   std::vector<Step> carried;
   std::vector<Need> surveyNeeds;
+  std::vector<NeedyChange> afterBoot;  // In place, until something boots the host.
   bool deferred = false;
+  bool locked = false;      // Deferred for more than its host, which is then a later survey's.
+  bool awaitsHost = false;  // Something that is reached through its host is deferred.
   std::optional<Verdict> obstacle;
   std::vector<std::string> notices;
 
@@ -48,6 +54,9 @@ struct Assessment {
 std::vector<Assessment> assess(const std::vector<Sighting>& sightings, const Site& site,
                                const Providers& providers, const Circumstances& circumstances,
                                bool settled);
+
+/// Whether this shows a shelf or a cooling unit at work.
+bool isSupplying(const Sighting& sighting, const Site& site, const Providers& providers);
 
 Verdict heldVerdict(const Hold& hold);
 Verdict leasedVerdict(const std::string& scope, const Lease& lease);

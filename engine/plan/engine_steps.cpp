@@ -38,13 +38,51 @@ Step gateStep(const Need& need) {
       verbs::kGate, fmt::format("gate/{}/{}", minimum, names),
       minimum == 0 ? "wait for " + names : fmt::format("wait for {} of {}", minimum, names));
   gate.arguments = {{"devices", joined(need.devices, ",")}, {"minimum", std::to_string(minimum)}};
+  if (need.supply) {
+    gate.id += "/running";
+    gate.summary += " to run";
+    gate.arguments["supply"] = "true";
+  }
   return gate;
 }
 
 Need needOf(const Step& gate) {
   const auto devices = gate.arguments.find("devices");
   if (devices == gate.arguments.end()) return {};
-  return {split(devices->second, ','), numberArgument(gate, "minimum", 0)};
+  return {split(devices->second, ','), numberArgument(gate, "minimum", 0), isSupplyGate(gate)};
+}
+
+bool isSupplyGate(const Step& gate) {
+  return isEngineStep(gate, verbs::kGate) && gate.arguments.contains("supply");
+}
+
+Step suppliesStep(const std::string& device) {
+  Step step = engineStep(verbs::kSupplies, device + "/supplies", "count it as running");
+  step.targets = {device};
+  return step;
+}
+
+void setHasTurns(Step& open) {
+  open.arguments["turns"] = "true";
+}
+
+bool hasTurns(const Step& open) {
+  return open.arguments.contains("turns");
+}
+
+std::vector<std::string> erasedBy(const Step& step) {
+  if (!step.erases) return {};
+  if (!isEngineStep(step, verbs::kSurvey)) return step.targets;
+  std::vector<std::string> devices;
+  for (auto& name : split(valueOf(step.arguments, "erases"), ',')) {
+    if (!name.empty()) devices.push_back(std::move(name));
+  }
+  return devices;
+}
+
+void setErased(Step& survey, const std::vector<std::string>& devices) {
+  survey.erases = !devices.empty();
+  if (survey.erases) survey.arguments["erases"] = joined(devices, ",");
 }
 
 void wireGates(std::vector<Step>& steps) {
@@ -66,6 +104,7 @@ void wireGates(std::vector<Step>& steps) {
       for (Step* gate : found->second) {
         // A gate that comes before a survey counts members that have nothing left for it to do.
         if (survey && std::ranges::count(step.afterEnd, gate->id) > 0) continue;
+        if (isSupplyGate(*gate) && !isEngineStep(step, verbs::kSupplies)) continue;
         gate->afterEnd.push_back(step.id);
       }
     }

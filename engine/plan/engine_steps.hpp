@@ -16,6 +16,18 @@ Step engineStep(const char* verb, std::string id, std::string summary);
 Step gateStep(const Need& need);
 /// Empty for a gate that only waits, such as a wave's.
 Need needOf(const Step& gate);
+
+/// Such a gate goes by the steps that report its devices running, in whichever survey those come.
+bool isSupplyGate(const Step& gate);
+Step suppliesStep(const std::string& device);
+
+/// For a visit whose devices each have an inner one, which is where canaries are counted.
+void setHasTurns(Step& open);
+bool hasTurns(const Step& open);
+
+/// The devices that a step erases, or that a survey's yields may.
+std::vector<std::string> erasedBy(const Step& step);
+void setErased(Step& survey, const std::vector<std::string>& devices);
 /// Keeps one gate of each ID, and makes it wait for those of `steps` that change its devices.
 void wireGates(std::vector<Step>& steps);
 

@@ -5,14 +5,11 @@
 #include <set>
 
 #include "engine/plan/engine_steps.hpp"
+#include "engine/plan/host_first.hpp"
+#include "engine/plan/supply.hpp"
 
 namespace rackform {
 namespace {
-
-bool hasChange(const DeviceChanges& device, const std::string& key) {
-  return std::ranges::any_of(device.changes,
-                             [&](const NeedyChange& one) { return one.change.key == key; });
-}
 
 bool wantsWholeRack(const Assessment& device) {
   const auto rackWide = [](const NeedyChange& one) { return one.change.rackWide; };
@@ -20,16 +17,11 @@ bool wantsWholeRack(const Assessment& device) {
          std::ranges::any_of(device.later.changes, rackWide);
 }
 
-/// All that may be left to do once the changes in `made` are.
-DeviceChanges remainder(const Assessment& device, const DeviceChanges& made) {
-  DeviceChanges rest{.device = device.now.device, .host = device.now.host};
-  for (const auto* source : {&device.now, &device.later}) {
-    for (const auto& one : source->changes) {
-      if (hasChange(made, one.change.key) || hasChange(rest, one.change.key)) continue;
-      rest.changes.push_back(one);
-    }
-  }
-  return rest;
+/// All that may have to be done, whether or not it could be seen.
+DeviceChanges upperBound(const Assessment& device) {
+  DeviceChanges all = device.now;
+  std::ranges::copy(device.later.changes, std::back_inserter(all.changes));
+  return all;
 }
 
 /// Adds to `needed` the members of the group that these changes need, directly or not.
@@ -51,7 +43,15 @@ std::map<const Assessment*, DeviceChanges> changesBeforeSurvey(const Group& grou
   std::map<const Assessment*, DeviceChanges> before;
   for (const Assessment* member : group) before[member].device = member->now.device;
   for (const Assessment* member : group) {
-    if (!member->deferred || !member->carried.empty()) continue;
+    if (!member->carried.empty()) continue;
+    if (!member->deferred) {
+      // A switch that is off comes on before the trays that boot ahead of the survey.
+      if (member->device().role == Role::Switch && member->now.host == Power::Off &&
+          before[member].changes.empty()) {
+        before[member] = hostFirst(member->now);
+      }
+      continue;
+    }
     std::set<const Assessment*> needed;
     addNeededMembers(member->enabling, group, needed);
     if (std::ranges::any_of(needed, &Assessment::deferred)) continue;
@@ -61,7 +61,25 @@ std::map<const Assessment*, DeviceChanges> changesBeforeSurvey(const Group& grou
   return before;
 }
 
-/// Plans one visit, and adds what it changes and disturbs to `plan`.
+/// One visit if any change is rack-wide, and otherwise one for each tray.
+std::vector<std::vector<DeviceChanges>> visitsAmong(const std::vector<DeviceChanges>& devices) {
+  if (isRackWide(devices)) return {devices};
+  std::vector<std::vector<DeviceChanges>> visits;
+  std::map<std::string, std::size_t> positions;
+  for (const auto& device : devices) {
+    const auto [position, added] = positions.emplace(unitOf(*device.device), visits.size());
+    if (added) visits.emplace_back();
+    visits[position->second].push_back(device);
+  }
+  return visits;
+}
+
+template <typename Item>
+void addOnce(std::vector<Item>& to, const Item& item) {
+  if (std::ranges::find(to, item) == to.end()) to.push_back(item);
+}
+
+/// Plans the visits, and adds what they change and disturb to `plan`.
 std::vector<Step> planPart(GroupPlan& plan, const std::vector<DeviceChanges>& devices,
                            bool deferred, const Site& site, const Providers& providers) {
   for (const auto& device : devices) {
@@ -71,58 +89,90 @@ std::vector<Step> planPart(GroupPlan& plan, const std::vector<DeviceChanges>& de
       }
     }
   }
-  auto steps = planVisit(devices, site, providers);
-  for (const auto& step : steps) {
-    if (!isEngineStep(step, verbs::kOpenVisit)) continue;
-    std::ranges::copy(step.bundles, std::back_inserter(plan.bundles));
-    plan.visit.disruption = std::max(plan.visit.disruption, step.disruption);
-    plan.visit.devices.clear();
-    for (const Device* device : disturbedBy(devices, site.inventory)) {
-      plan.visit.devices.push_back(device->name);
+  std::vector<Step> steps;
+  for (const auto& visit : visitsAmong(devices)) {
+    for (auto& step : planVisit(visit, site, providers)) {
+      if (isEngineStep(step, verbs::kOpenVisit) && step.visit.empty()) {
+        for (const auto& bundle : step.bundles) addOnce(plan.bundles, bundle);
+        plan.visit.disruption = std::max(plan.visit.disruption, step.disruption);
+        for (const Device* device : disturbedBy(visit, site.inventory))
+          addOnce(plan.visit.devices, device->name);
+      }
+      steps.push_back(std::move(step));
     }
   }
   return steps;
 }
 
-Step surveyStep(const Group& group, std::vector<Step> forecast) {
-  const Device& first = group.front()->device();
-  Step survey =
-      engineStep(verbs::kSurvey, (group.size() > 1 ? first.scope() : first.name) + "/survey",
-                 "read it again and plan the rest");
-  survey.estimate = std::chrono::seconds(4);
+/// Adds a survey that follows all of `steps`.
+void appendSurvey(std::vector<Step>& steps, const Group& group, std::vector<Step> forecast) {
+  std::vector<const Device*> devices;
   std::vector<std::string> members;
-  for (const Assessment* member : group) members.push_back(member->device().name);
+  for (const Assessment* member : group) {
+    devices.push_back(&member->device());
+    members.push_back(member->device().name);
+  }
+  Step survey =
+      engineStep(verbs::kSurvey, nameOfSet(devices) + "/survey", "read it again and plan the rest");
+  survey.estimate = std::chrono::seconds(4);
   setMembers(survey, members);
   std::set<std::string> targets(members.begin(), members.end());
   std::set<std::string> cuts;
+  std::vector<std::string> erased;
   for (const auto& step : forecast) {
     targets.insert(step.targets.begin(), step.targets.end());
     cuts.insert(step.cuts.begin(), step.cuts.end());
     survey.disruption = std::max(survey.disruption, step.disruption);
-    survey.erases = survey.erases || step.erases;
-    if (isEngineStep(step, verbs::kOpenVisit)) survey.bundles = step.bundles;
+    for (const auto& device : erasedBy(step)) addOnce(erased, device);
+    if (step.owner != kEngine) continue;
+    for (const auto& bundle : step.bundles) addOnce(survey.bundles, bundle);
   }
+  setErased(survey, erased);
   survey.targets = {targets.begin(), targets.end()};
   survey.cuts = {cuts.begin(), cuts.end()};
   wireGates(forecast);
   survey.forecast = std::move(forecast);
-  return survey;
+  for (const auto& step : steps) addOnce(survey.afterEnd, step.id);
+  steps.push_back(std::move(survey));
+}
+
+/// What a survey is expected to yield. A host that is still to be brought up takes another survey.
+std::vector<Step> forecastOf(GroupPlan& plan, const Group& group, std::vector<DeviceChanges> rest,
+                             const Site& site, const Providers& providers) {
+  std::vector<DeviceChanges> first;
+  for (std::size_t at = 0; at < group.size(); ++at) {
+    if (!group[at]->locked || !group[at]->awaitsHost) continue;
+    first.push_back(hostFirst(rest[at]));
+    rest[at] = remainder(rest[at], first.back());
+    // Whether a switch's power-on is rack-wide is known once the trays have been read.
+    for (auto& one : first.back().changes) one.change.rackWide = false;
+  }
+  if (first.empty()) return planPart(plan, rest, true, site, providers);
+  auto steps = planPart(plan, first, true, site, providers);
+  appendSurvey(steps, group, planPart(plan, rest, true, site, providers));
+  return steps;
 }
 
 /// A survey looks only once the devices that its group needs have had their turn.
-std::vector<Step> outsideGates(const Group& group, const Step& survey) {
+std::vector<Step> outsideGates(const Group& group) {
+  std::vector<Step> gates;
   std::set<std::string> outsiders;
-  for (const Assessment* member : group) {
-    for (const auto& need : member->surveyNeeds) {
+  const auto add = [&](const Need& need) {
+    if (!need.supply) {
       outsiders.insert(need.devices.begin(), need.devices.end());
+    } else if (Step gate = gateStep(need); std::ranges::count(gates, gate.id, &Step::id) == 0) {
+      gates.push_back(std::move(gate));
     }
-    for (const auto& one : member->now.changes) {
-      for (const auto& need : one.needs) outsiders.insert(need.devices.begin(), need.devices.end());
+  };
+  for (const Assessment* member : group) {
+    std::ranges::for_each(member->surveyNeeds, add);
+    for (const auto* part : {&member->now, &member->later}) {
+      for (const auto& one : part->changes) std::ranges::for_each(one.needs, add);
     }
   }
-  for (const auto& target : survey.targets) outsiders.erase(target);
-  if (outsiders.empty()) return {};
-  return {gateStep({{outsiders.begin(), outsiders.end()}, 0})};
+  for (const Assessment* member : group) outsiders.erase(member->device().name);
+  if (!outsiders.empty()) gates.push_back(gateStep({{outsiders.begin(), outsiders.end()}, 0}));
+  return gates;
 }
 
 }  // namespace
@@ -138,7 +188,8 @@ std::vector<Group> formGroups(const std::vector<Assessment>& assessments) {
   for (const auto& one : assessments) {
     if (!planned(one)) continue;
     const Device& device = one.device();
-    const auto& name = wholeRacks.contains(device.scope()) ? device.scope() : device.name;
+    const bool whole = wholeRacks.contains(device.scope()) && isOnBusBar(device);
+    const auto& name = whole ? device.scope() : unitOf(device);
     const auto [position, added] = positions.emplace(name, groups.size());
     if (added) groups.emplace_back();
     groups[position->second].push_back(&one);
@@ -160,20 +211,20 @@ GroupPlan planGroup(const Group& group, const Site& site, const Providers& provi
   for (const Assessment* member : group) {
     const DeviceChanges& made = before.at(member);
     if (!made.changes.empty()) outright.push_back(made);
-    rest.push_back(remainder(*member, made));
+    rest.push_back(remainder(upperBound(*member), made));
   }
   plan.steps = planPart(plan, outright, false, site, providers);
-  Step survey = surveyStep(group, planPart(plan, rest, true, site, providers));
-  std::ranges::move(outsideGates(group, survey), std::back_inserter(plan.steps));
-  for (const Assessment* member : group) {
+  auto forecast = forecastOf(plan, group, std::move(rest), site, providers);
+  std::ranges::move(outsideGates(group), std::back_inserter(plan.steps));
+  for (const Assessment* member : group)
     std::ranges::copy(member->carried, std::back_inserter(plan.steps));
+  appendSurvey(plan.steps, group, std::move(forecast));
+  for (const Assessment* member : group) {
     for (const auto& step : member->carried) {
-      std::ranges::copy(step.bundles,
-                        std::back_inserter(survey.bundles));  // It may need verifying.
+      // It may need verifying.
+      for (const auto& bundle : step.bundles) addOnce(plan.steps.back().bundles, bundle);
     }
   }
-  for (const auto& step : plan.steps) survey.afterEnd.push_back(step.id);
-  plan.steps.push_back(std::move(survey));
   return plan;
 }
 
@@ -183,7 +234,8 @@ void joinWave(std::vector<Step>& steps, int wave) {
     if (isEngineStep(step, verbs::kSurvey)) {
       setWave(step, wave);
       joinWave(step.forecast, wave);
-    } else if (isEngineStep(step, verbs::kOpenVisit) && !step.bundles.empty() && wave > 0) {
+    } else if (isEngineStep(step, verbs::kOpenVisit) && step.visit.empty() &&
+               !step.bundles.empty() && wave > 0) {
       step.afterEnd.push_back(waveId(wave));
     }
   }

@@ -7,7 +7,8 @@
 
 namespace rackform {
 
-/// Devices that are planned together: one, or all those of a rack that is visited as a whole.
+/// Devices that are planned together: one, a tray and its DPUs, or all those on the bus bar of a
+/// rack that is visited as a whole.
 using Group = std::vector<const Assessment*>;
 
 /// Leaves out the devices that have an obstacle or nothing to do.

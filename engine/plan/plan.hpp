@@ -48,6 +48,12 @@ struct Plan {
   std::vector<PlannedChange> withheld;       // What differs on those of them that could be read.
   std::vector<Notice> notices;
   std::vector<PlannedVisit> visits;
+  /// What others need and was seen running, whether or not it was planned for.
+  std::set<std::string> supplying;
+
+  // A saved plan does not keep these.
+  std::map<std::string, std::string> leaks;  // Device -> its detectors that show one.
+  std::set<std::string> leakingAndOn;
 
   std::vector<Step> steps;
   Rollout rollout;

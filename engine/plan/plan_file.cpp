@@ -63,6 +63,8 @@ json::object planToJson(const Plan& plan) {
                       {"canary", plan.rollout.canary},
                       {"failureLimit", plan.rollout.failureLimit}};
   object["proven"] = jsonArray({plan.rollout.proven.begin(), plan.rollout.proven.end()});
+  if (!plan.supplying.empty())
+    object["supplying"] = jsonArray({plan.supplying.begin(), plan.supplying.end()});
   object["declarations"] = valuesToJson(plan.declarations);
   object["changes"] = changesToJson(plan.changes);
   object["withheld"] = changesToJson(plan.withheld);
@@ -86,6 +88,7 @@ Plan planFromJson(JsonView object) {
                         number(object["failureLimit"]),
                         {proven.begin(), proven.end()}},
             .estimate = Duration(object["estimateMs"].integer().value_or(0))};
+  for (auto& name : object["supplying"].texts()) plan.supplying.insert(std::move(name));
   plan.changes = changesFromJson(object["changes"]);
   plan.withheld = changesFromJson(object["withheld"]);
   for (const auto& member : object["obstacles"].members()) {

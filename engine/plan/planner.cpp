@@ -9,13 +9,24 @@
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/estimate.hpp"
 #include "engine/plan/group.hpp"
+#include "engine/plan/supply.hpp"
 #include "engine/plan/waves.hpp"
 
 namespace rackform {
 namespace {
 
 /// How often a survey may yield another, as a device comes up layer by layer.
-constexpr int kMaxNestedSurveys = 3;
+constexpr int kMaxNestedSurveys = 5;
+
+/// Its survey, or else what closes its visits.
+std::vector<std::string> lastStepsOf(const GroupPlan& part) {
+  std::vector<std::string> ids{part.steps.back().id};
+  if (isEngineStep(part.steps.back(), verbs::kSurvey)) return ids;
+  for (const auto& step : part.steps) {
+    if (isEngineStep(step, verbs::kCloseVisit) && step.id != ids.front()) ids.push_back(step.id);
+  }
+  return ids;
+}
 
 /// One gate for each wave from 1 on, which opens when the wave before it has ended.
 void addWaveGates(Plan& plan, std::map<int, std::vector<std::string>> lastSteps) {
@@ -37,10 +48,11 @@ void addWaveNeeds(std::vector<WaveMember>& members, const std::vector<Group>& gr
   }
   for (std::size_t at = 0; at < parts.size(); ++at) {
     for (const auto& step : parts[at].steps) {
-      if (!isEngineStep(step, verbs::kGate)) continue;
+      if (!isEngineStep(step, verbs::kGate) || isSupplyGate(step)) continue;
       for (const auto& device : needOf(step).devices) {
         const auto found = positions.find(device);
-        if (found != positions.end()) members[at].needs.push_back(found->second);
+        if (found != positions.end() && found->second != at)
+          members[at].needs.push_back(found->second);
       }
     }
   }
@@ -49,7 +61,7 @@ void addWaveNeeds(std::vector<WaveMember>& members, const std::vector<Group>& gr
 /// The visits that an earlier run left half done hold no budget now, and their canary has not been
 /// judged. So they go first, and every other visit waits for their end.
 void putResumedFirst(Plan& plan, std::vector<GroupPlan>& parts, std::vector<WaveMember>& members,
-                     const std::set<std::string>& leftInVisits) {
+                     const std::set<std::string>& leftInVisits, const Inventory& inventory) {
   Step gate = engineStep(verbs::kGate, "resume", "finish what an earlier run left half done");
   const auto wasLeft = [&](const Step& step) {
     return std::ranges::any_of(step.targets,
@@ -64,7 +76,7 @@ void putResumedFirst(Plan& plan, std::vector<GroupPlan>& parts, std::vector<Wave
       continue;
     }
     members[at].resumed = part.visit.resumed = true;
-    gate.afterEnd.push_back(part.steps.back().id);
+    std::ranges::copy(lastStepsOf(part), std::back_inserter(gate.afterEnd));
     for (auto& step : part.steps) {
       if (step.carriedFrom) step.bundles = part.bundles;
     }
@@ -73,8 +85,10 @@ void putResumedFirst(Plan& plan, std::vector<GroupPlan>& parts, std::vector<Wave
   for (auto& part : parts) {
     if (part.visit.resumed || part.visit.devices.empty()) continue;
     for (auto& step : part.steps) {
-      if (isEngineStep(step, verbs::kOpenVisit) || isEngineStep(step, verbs::kSurvey))
-        step.afterEnd.push_back(gate.id);
+      // What is resumed may be waiting to hear that a shelf runs.
+      const bool survey =
+          isEngineStep(step, verbs::kSurvey) && !isSupplier(inventory.at(step.targets.front()));
+      if (survey || isEngineStep(step, verbs::kOpenVisit)) step.afterEnd.push_back(gate.id);
     }
   }
   plan.steps.push_back(std::move(gate));
@@ -97,7 +111,7 @@ void addGroups(Plan& plan, std::vector<Assessment> assessments, const Site& site
     }
   }
   addWaveNeeds(members, groups, parts);
-  putResumedFirst(plan, parts, members, circumstances.leftInVisits);
+  putResumedFirst(plan, parts, members, circumstances.leftInVisits, site.inventory);
   const auto waves = assignWaves(members, site.rollout, plan.rollout);
 
   plan.steps.reserve(steps + groups.size());
@@ -106,7 +120,8 @@ void addGroups(Plan& plan, std::vector<Assessment> assessments, const Site& site
     GroupPlan part = std::move(parts[at]);
     part.visit.wave = waves[at];
     joinWave(part.steps, waves[at]);
-    if (waves[at] >= 0) lastSteps[waves[at]].push_back(part.steps.back().id);
+    if (waves[at] >= 0)
+      std::ranges::copy(lastStepsOf(part), std::back_inserter(lastSteps[waves[at]]));
     if (!part.visit.devices.empty()) plan.visits.push_back(std::move(part.visit));
     std::ranges::move(part.changes, std::back_inserter(plan.changes));
     std::ranges::move(part.steps, std::back_inserter(plan.steps));
@@ -123,21 +138,24 @@ void leaveAlone(Plan& plan, const DeviceChanges& device, const Verdict& obstacle
   }
 }
 
-void requireConsent(const Plan& plan, const std::set<std::string>& eraseConsent) {
-  for (const auto& step : plan.steps) {
-    for (const auto& target : step.targets) {
-      if (!step.erases || eraseConsent.contains(target)) continue;
-      throw Error(
-          fmt::format("'{}' erases {}, which needs consent that names it", step.summary, target));
-    }
-  }
-}
-
 }  // namespace
 
+void requireConsent(const Plan& plan, const std::set<std::string>& eraseConsent) {
+  std::vector<std::string> unnamed;
+  for (const auto& step : plan.steps) {
+    for (const auto& device : erasedBy(step)) {
+      if (!eraseConsent.contains(device)) unnamed.push_back(device);
+    }
+  }
+  if (unnamed.empty()) return;
+  throw Error(fmt::format("this plan erases {}, which needs consent that names it: --allow-erase",
+                          joined(foldNames(unnamed), ",")));
+}
+
 Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Providers& providers,
-              const Circumstances& circumstances, const std::set<std::string>& eraseConsent) {
+              const Circumstances& circumstances) {
   Plan plan;
+  plan.supplying = circumstances.supplying;
   plan.rollout = {site.rollout.canary, site.rollout.failureLimit, circumstances.provenBundles};
   auto assessments = assess(sightings, site, providers, circumstances, false);
   for (const auto& one : assessments) {
@@ -150,15 +168,24 @@ Plan makePlan(const std::vector<Sighting>& sightings, const Site& site, const Pr
       plan.notices.push_back({name, "an earlier run left this open: " + step.summary});
     }
   }
+  for (const auto& [resource, seen] : sightings) {
+    if (seen.facts.leak.empty()) continue;
+    plan.leaks[resource.device] = seen.facts.leak;
+    if (seen.facts.power != Power::Off) plan.leakingAndOn.insert(resource.device);
+  }
   addGroups(plan, std::move(assessments), site, providers, circumstances);
-  requireConsent(plan, eraseConsent);
+  requireConsent(plan, circumstances.eraseConsent);
   plan.estimate = estimateTimeLeft(Schedule(plan), Time{});
   return plan;
 }
 
 std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& sightings,
-                             const Site& site, const Providers& providers) {
-  auto assessments = assess(sightings, site, providers, {}, true);
+                             const Site& site, const Providers& providers,
+                             std::set<std::string> owedBoot) {
+  const auto erased = erasedBy(survey);
+  const Circumstances circumstances{.eraseConsent = {erased.begin(), erased.end()},
+                                    .owedBoot = std::move(owedBoot)};
+  auto assessments = assess(sightings, site, providers, circumstances, true);
   const bool lastChance = std::ranges::count(survey.id, '>') >= kMaxNestedSurveys;
   std::vector<Step> steps;
   for (auto& one : assessments) {
@@ -166,6 +193,10 @@ std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& si
       one.obstacle = {Outcome::Failed, "it still cannot be read", Remedy::Plan};
     }
     if (one.obstacle) steps.push_back(obstacleStep(one.device().name, *one.obstacle));
+  }
+  for (const auto& sighting : sightings) {
+    if (isSupplying(sighting, site, providers))
+      steps.push_back(suppliesStep(sighting.resource.device));
   }
   for (const auto& group : formGroups(assessments)) {
     std::ranges::move(planGroup(group, site, providers).steps, std::back_inserter(steps));

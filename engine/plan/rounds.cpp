@@ -8,6 +8,7 @@
 
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/graph.hpp"
+#include "engine/plan/supply.hpp"
 
 namespace rackform {
 namespace {
@@ -23,9 +24,10 @@ void appendIds(StepIds& ids, const StepIds& more) {
 class RoundPlanner {
  public:
   RoundPlanner(const DeviceChanges& device, const Providers& providers)
-      : name_(device.device->name), providers_(providers), host_(device.host) {
+      : device_(device), name_(device.device->name), providers_(providers), host_(device.host) {
     std::vector<Step> order;
-    for (const auto& [change, needs] : device.changes) {
+    for (const auto& one : device.changes) {
+      const Change& change = one.change;
       Step& node = order.emplace_back(Step{.id = name_ + "/" + change.key});
       for (const auto& key : change.afterWritten) node.after.push_back(name_ + "/" + key);
       for (const auto& key : change.afterActive) node.after.push_back(name_ + "/" + key);
@@ -35,10 +37,20 @@ class RoundPlanner {
   }
 
   DeviceSteps run() && {
+    std::vector<const NeedyChange*> last;
+    std::erase_if(todo_, [&](const NeedyChange* one) {
+      if (one->change.lostAtBoot) last.push_back(one);
+      return one->change.lostAtBoot;
+    });
     for (int round = 1; !todo_.empty(); ++round) {
+      const auto before = todo_.size();
       std::erase_if(todo_, [&](const NeedyChange* next) { return tryToWrite(*next); });
+      if (todo_.size() == before && waiting_.empty())
+        throw Error("a change to " + name_ + " waits for one that every boot undoes");
       if (!waiting_.empty()) activate(round);
     }
+    for (const NeedyChange* next : last) tryToWrite(*next);
+    holdBackLastBoot();
     return std::move(steps_);
   }
 
@@ -66,11 +78,14 @@ class RoundPlanner {
   bool tryToWrite(const NeedyChange& next) {
     const Change& change = next.change;
     StepIds after;
-    bool disturbs = change.disturbs || change.rackWide || !change.bundle.empty() ||
-                    change.activation != Activation::None;
+    bool disturbs = rackform::disturbs(change);
     if (!gather(change.afterWritten, &Progress::written, after, disturbs) ||
         !gather(change.afterActive, &Progress::active, after, disturbs)) {
       return false;
+    }
+    if (change.lostAtBoot) {
+      appendIds(after, booted_);
+      disturbs = disturbs || bootDisturbs_;
     }
     if (disturbs) appendIds(after, lastRound_);
     for (const auto& need : next.needs) {
@@ -78,11 +93,14 @@ class RoundPlanner {
     }
     Progress& progress = progress_[change.key];
     progress.disturbs = disturbs;
-    progress.written = follow(change.write, after, disturbs);
+    const bool powersOn = change.write && change.leavesHost == Power::On;
+    progress.written =
+        powersOn ? powerOn(*change.write, after, disturbs) : follow(change.write, after, disturbs);
     if (change.leavesHost) host_ = change.leavesHost;
     if (change.activation == Activation::None) {
       progress.active = follow(change.verify, *progress.written, disturbs);
       if (disturbs) appendIds(thisRound_, progress.active.value_or(StepIds{}));
+      if (powersOn) reportSupply(*progress.active);
     } else {
       waiting_.push_back(&change);
       appendIds(thisRound_, progress.written.value_or(StepIds{}));
@@ -98,6 +116,52 @@ class RoundPlanner {
     return {added.id};
   }
 
+  StepIds powerOn(Step step, StepIds after, bool disturbs) {
+    step.boots = true;
+    const auto guided = guideFor(step.id);
+    if (guided)
+      after = bootFrom(guided->from, step.id, follow(guided->before, after, disturbs), disturbs);
+    after = follow(step, after, disturbs);
+    if (!guided) lastBoot_ = after;
+    if (guided) after = follow(guided->after, after, disturbs);
+    bootDisturbs_ = disturbs;
+    return booted_ = after;
+  }
+
+  std::optional<BootGuide::Boot> guideFor(const std::string& prefix) {
+    const auto* guide = providers_.capability<BootGuide>(name_);
+    if (guide == nullptr) return std::nullopt;
+    auto boot = guide->guide(name_, prefix);
+    lastBoot_ = {boot.before.id};
+    return boot;
+  }
+
+  StepIds bootFrom(NetworkBoot from, const std::string& prefix, const StepIds& after,
+                   bool disturbs) {
+    const auto* controls = providers_.capability<Controls>(name_);
+    if (controls == nullptr) throw Error("no provider can boot " + name_ + " from the network");
+    return follow(controls->bootOnce(name_, from, prefix + "/boot-once"), after, disturbs);
+  }
+
+  void reportSupply(const StepIds& after) {
+    if (isSupplier(*device_.device) && !std::exchange(reportedSupply_, true))
+      follow(suppliesStep(name_), after, false);
+  }
+
+  std::string turnOf(const std::vector<std::string>& devices) {
+    return steps_.lateGates.emplace_back(gateStep({devices, 0})).id;
+  }
+
+  void holdBackLastBoot() {
+    if (device_.beforeLastBoot.empty() || lastBoot_.empty()) return;
+    const auto gate = turnOf(device_.beforeLastBoot);
+    for (auto* steps : {&steps_.quiet, &steps_.disturbing}) {
+      for (auto& step : *steps) {
+        if (std::ranges::count(lastBoot_, step.id) > 0) step.afterEnd.push_back(gate);
+      }
+    }
+  }
+
   /// An aux power cycle restarts everything; the other two do not cover each other.
   std::vector<Activation> coveringActivations() const {
     const auto wanted = [&](Activation activation) {
@@ -110,20 +174,47 @@ class RoundPlanner {
     return activations;
   }
 
-  void activate(int round) {
+  /// Adds the steps of one activation. Returns them all, and in `first` those that begin it.
+  StepIds restart(Activation activation, const std::string& prefix, const StepIds& after,
+                  StepIds& first) {
     const auto* power = providers_.capability<PowerControl>(name_);
     if (power == nullptr) throw Error("no provider can restart " + name_);
+    StepIds added;
+    for (auto& step : power->activate(name_, activation, host_, prefix)) {
+      if (step.after.empty()) {
+        first.push_back(step.id);
+        appendIds(step.after, after);
+        if (activation == Activation::AuxCycle && !device_.beforeAuxCycle.empty())
+          step.afterEnd.push_back(turnOf(device_.beforeAuxCycle));
+      }
+      added.push_back(step.id);
+      steps_.disturbing.push_back(std::move(step));
+    }
+    return added;
+  }
+
+  StepIds boot(Activation activation, const std::string& prefix, StepIds after) {
+    const auto guided = guideFor(prefix);
+    auto from = guided ? std::optional(guided->from) : std::nullopt;
+    for (const Change* change : waiting_) from = from ? from : change->bootsFrom;
+    if (guided) after = follow(guided->before, after, true);
+    if (from) after = bootFrom(*from, prefix, after, true);
+    StepIds first;
+    const StepIds added = restart(activation, prefix, after, first);
+    if (!guided) lastBoot_ = from ? after : first;
+    host_ = Power::On;
+    bootDisturbs_ = true;
+    return booted_ = guided ? follow(guided->after, added, true) : added;
+  }
+
+  void activate(int round) {
     StepIds after = std::exchange(thisRound_, {});
+    if (after.empty()) after = lastRound_;
     const auto prefix = fmt::format("{}/activate-{}", name_, round);
     for (const auto activation : coveringActivations()) {
-      StepIds added;
-      for (auto& step : power->activate(name_, activation, host_, prefix)) {
-        if (step.after.empty()) appendIds(step.after, after);
-        added.push_back(step.id);
-        steps_.disturbing.push_back(std::move(step));
-      }
-      after = std::move(added);
-      if (activation != Activation::BmcRestart) host_ = Power::On;
+      StepIds first;
+      after = activation == Activation::BmcRestart ? restart(activation, prefix, after, first)
+                                                   : boot(activation, prefix, after);
     }
     // One at a time, since a verification may yield one more activation.
     for (const Change* change : waiting_) after = follow(change->verify, after, true);
@@ -131,6 +222,7 @@ class RoundPlanner {
     lastRound_ = std::move(after);
   }
 
+  const DeviceChanges& device_;
   const std::string& name_;
   const Providers& providers_;
   std::optional<Power> host_;
@@ -139,6 +231,10 @@ class RoundPlanner {
   std::map<std::string, Progress> progress_;
   StepIds thisRound_;
   StepIds lastRound_;
+  StepIds lastBoot_;  // The steps that begin the latest boot,
+  StepIds booted_;    // and those that end it.
+  bool bootDisturbs_ = false;
+  bool reportedSupply_ = false;
   DeviceSteps steps_;
 };
 

@@ -27,7 +27,7 @@ Verdict skippedAfter(const Step& cause, const Verdict& verdict) {
 }  // namespace
 
 Schedule::Schedule(const Plan& plan)
-    : plan_(&plan), troubles_(plan.obstacles), rollout_(plan.rollout) {
+    : plan_(&plan), troubles_(plan.obstacles), rollout_(plan.rollout), supplying_(plan.supplying) {
   add(plan.steps, std::nullopt);
 }
 
@@ -85,6 +85,9 @@ bool Schedule::holdsBack(Index earlier, Index next) const {
 
 void Schedule::resume(std::set<std::string> begun) {
   resumed_ = std::move(begun);
+  for (const auto& node : nodes_) {
+    if (node.visit && resumed_.contains(node.step->id)) resumed_.insert(node.step->visit);
+  }
 }
 
 Schedule::Turn Schedule::advance(Time now) {
@@ -122,6 +125,12 @@ void Schedule::consider(Index index, Turn& turn) {
     finish(index, verdictOf(next));
   } else if (interrupted_ && !next.completes) {
     finish(index, interruptedVerdict());
+  } else if (isEngineStep(next, verbs::kSupplies)) {
+    supplying_.insert(next.targets.front());
+    finish(index, {});
+  } else if (isSupplyGate(next) && awaitsSupply(next)) {
+    for (const auto& device : needOf(next).devices) awaitingSupply_[device].insert(index);
+    nodes_[index].parked = true;
   } else if (isEngineStep(next, verbs::kGate)) {
     Verdict counted = countSurvivors(next);
     nodes_[index].turnedAway = !counted.ok();
@@ -129,7 +138,7 @@ void Schedule::consider(Index index, Turn& turn) {
   } else if (!admit(index, turn)) {
     return;
   } else if (isEngineStep(next, verbs::kOpenVisit)) {
-    rollout_.opened(next.bundles);
+    if (!hasTurns(next)) rollout_.opened(next.bundles);
     finish(index, {});
   } else {
     turn.begin.push_back(index);
@@ -171,17 +180,40 @@ bool Schedule::takeClaims(Index index, Turn& turn, std::optional<Claim::Span> on
   return true;
 }
 
+bool Schedule::awaitsSupply(const Step& gate) const {
+  const Need need = needOf(gate);
+  std::size_t running = 0;
+  bool coming = false;
+  for (const auto& device : need.devices) {
+    const bool runs = supplying_.contains(device);
+    running += runs ? 1 : 0;
+    coming = coming || (!runs && busyWith(device) && !troubles_.contains(device));
+  }
+  return coming && running < need.minimum.value_or(0);
+}
+
+void Schedule::wakeSupplyGates(const std::string& device) {
+  const auto waiting = awaitingSupply_.extract(device);
+  if (waiting.empty()) return;
+  for (const auto index : waiting.mapped()) {
+    if (std::exchange(nodes_[index].parked, false)) ready_.insert(ticket(index));
+  }
+}
+
 Verdict Schedule::countSurvivors(const Step& gate) const {
   const Need need = needOf(gate);
   std::vector<std::string> lost;
   for (const auto& device : need.devices) {
+    if (supplying_.contains(device)) continue;
     // One that was not planned for, such as a tray that is away for repair, is no survivor.
-    if (troubles_.contains(device) || !plan_->declarations.contains(device)) lost.push_back(device);
+    if (need.supply || troubles_.contains(device) || !plan_->declarations.contains(device))
+      lost.push_back(device);
   }
   if (need.devices.size() - lost.size() >= need.minimum.value_or(0)) return {};
   return {Outcome::Skipped,
-          fmt::format("it needs {} of {}, and {} did not come through", need.minimum.value_or(0),
-                      joined(foldNames(need.devices), ","), joined(foldNames(lost), ",")),
+          fmt::format("it needs {} of {}{}, and {} did not come through", need.minimum.value_or(0),
+                      joined(foldNames(need.devices), ","), need.supply ? " running" : "",
+                      joined(foldNames(lost), ",")),
           Remedy::Status};
 }
 
@@ -190,7 +222,7 @@ void Schedule::closeVisit(Index index) {
   const bool succeeded = verdict(opener).ok() && !nodes_[opener].troubled;
   if (nodes_[opener].claimed) {
     releaseClaims(opener, Claim::Span::Visit);
-    rollout_.closed(step(opener).bundles, succeeded);
+    if (!hasTurns(step(opener))) rollout_.closed(step(opener).bundles, succeeded);
     ready_.merge(awaitingCanary_);
   }
   finish(index, succeeded ? Verdict{} : Verdict{Outcome::Skipped, "its visit did not succeed"});
@@ -246,7 +278,10 @@ void Schedule::end(Index index) {
   node.ended = true;
   ++ended_;
   newlyEnded_.push_back(index);
-  for (const auto& target : node.step->targets) --openSteps_[target];
+  for (const auto& target : node.step->targets) {
+    --openSteps_[target];
+    wakeSupplyGates(target);
+  }
   for (const auto& [next, needsSuccess] : node.dependents) {
     if (needsSuccess && holdsBack(index, next) && !nodes_[next].cause) nodes_[next].cause = index;
     if (--nodes_[next].unmet == 0) ready_.insert(ticket(next));
@@ -263,6 +298,7 @@ void Schedule::end(Index index) {
 void Schedule::interrupt() {
   interrupted_ = true;
   pools_.wakeAll(ready_);
+  while (!awaitingSupply_.empty()) wakeSupplyGates(std::string(awaitingSupply_.begin()->first));
   ready_.merge(awaitingCanary_);
 }
 

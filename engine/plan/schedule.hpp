@@ -81,6 +81,7 @@ class Schedule {
     bool sent = false;
     bool turnedAway = false;  // By a gate or a drain, before it could change anything.
     bool troubled = false;    // Of a visit: one of its steps did not succeed.
+    bool parked = false;      // Of a gate: it is in awaitingSupply_.
   };
 
   void add(const std::vector<Step>& steps, std::optional<Index> parent);
@@ -90,6 +91,8 @@ class Schedule {
   void consider(Index index, Turn& turn);
   bool admit(Index index, Turn& turn);
   bool takeClaims(Index index, Turn& turn, std::optional<Claim::Span> only = {});
+  bool awaitsSupply(const Step& gate) const;
+  void wakeSupplyGates(const std::string& device);
   Verdict countSurvivors(const Step& gate) const;
   void closeVisit(Index index);
   void noteTrouble(Index index);
@@ -110,6 +113,8 @@ class Schedule {
   std::vector<Index> newlyEnded_;
   Pools pools_;
   RolloutGuard rollout_;
+  std::set<std::string> supplying_;
+  std::map<std::string, std::set<Index>> awaitingSupply_;  // Gates, by device.
   std::size_t ended_ = 0;
   bool interrupted_ = false;
 };

@@ -5,15 +5,10 @@
 
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/rounds.hpp"
+#include "engine/plan/supply.hpp"
 
 namespace rackform {
 namespace {
-
-bool isRackWide(const std::vector<DeviceChanges>& devices) {
-  return std::ranges::any_of(devices, [](const DeviceChanges& device) {
-    return std::ranges::any_of(device.changes, [](const auto& one) { return one.change.rackWide; });
-  });
-}
 
 std::vector<Claim> budgetClaims(const std::vector<const Device*>& disturbed,
                                 const RolloutPolicy& policy) {
@@ -48,6 +43,7 @@ void wrapInDrains(std::vector<Step>& steps, const std::vector<const Device*>& di
     drain.drains = release.releases = true;
     release.after.push_back(drain.id);
     for (std::size_t at = 0; at < changes; ++at) {
+      if (steps[at].owner == kEngine) continue;
       steps[at].after.push_back(drain.id);
       const bool own = std::ranges::count(steps[at].targets, device->name) > 0;
       (own ? release.after : release.afterEnd).push_back(steps[at].id);
@@ -67,8 +63,8 @@ Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devi
   }
   std::set<std::string> bundles;
   for (const auto& device : devices) {
-    for (const auto& [change, needs] : device.changes) {
-      if (!change.bundle.empty()) bundles.insert(change.bundle);
+    for (const auto& one : device.changes) {
+      if (!one.change.bundle.empty()) bundles.insert(one.change.bundle);
     }
   }
   open.targets = {targets.begin(), targets.end()};
@@ -80,7 +76,7 @@ Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devi
 bool allBehind(const Step& gate, const std::vector<Step>& inside) {
   std::set<std::string> behind{gate.id};
   for (const auto& step : inside) {
-    if (step.drains || step.releases) continue;
+    if (step.drains || step.releases || step.owner == kEngine) continue;
     if (std::ranges::none_of(step.after, [&](const auto& id) { return behind.contains(id); })) {
       return false;
     }
@@ -111,43 +107,8 @@ void waitForOutsiders(Step& open, std::vector<Step>& steps, const std::vector<St
   open.afterEnd.push_back(steps.emplace_back(gateStep({{awaited.begin(), awaited.end()}, 0})).id);
 }
 
-}  // namespace
-
-std::vector<const Device*> disturbedBy(const std::vector<DeviceChanges>& devices,
-                                       const Inventory& inventory) {
-  std::vector<const Device*> disturbed;
-  if (isRackWide(devices)) {
-    for (const auto& device : inventory.devices()) {
-      if (device.lifecycle == Lifecycle::Active &&
-          device.scope() == devices.front().device->scope()) {
-        disturbed.push_back(&device);
-      }
-    }
-  } else {
-    for (const auto& device : devices) disturbed.push_back(device.device);
-  }
-  return disturbed;
-}
-
-std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Site& site,
-                            const Providers& providers) {
-  std::vector<Step> steps;
-  std::vector<Step> inside;
-  for (const auto& device : devices) {
-    DeviceSteps planned = planRounds(device, providers);
-    std::ranges::move(planned.gates, std::back_inserter(steps));
-    std::ranges::move(planned.quiet, std::back_inserter(steps));
-    std::ranges::move(planned.disturbing, std::back_inserter(inside));
-  }
-  if (inside.empty()) return steps;
-
-  const auto disturbed = disturbedBy(devices, site.inventory);
-  const auto& name = disturbed.size() > 1 ? disturbed.front()->scope() : disturbed.front()->name;
-  wrapInDrains(inside, disturbed, providers);
-  Step open = openingStep(name, devices, inside);
-  open.claims = budgetClaims(disturbed, site.rollout);
-  waitForOutsiders(open, steps, inside, disturbed);
-
+/// Puts the steps between `open` and a closing step. Those of an inner visit stay in theirs.
+std::vector<Step> enclose(const std::string& name, Step open, std::vector<Step> inside) {
   Step close = engineStep(verbs::kCloseVisit, name + "/close", "end the visit to " + name);
   close.visit = open.id;
   close.bundles = open.bundles;
@@ -155,15 +116,108 @@ std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Sit
   for (auto& step : inside) {
     const bool follows = std::ranges::any_of(
         step.after, [&](const std::string& id) { return insiders.contains(id); });
-    if (!follows) step.after.push_back(open.id);
-    step.visit = open.id;
+    if (step.visit.empty()) {
+      if (!follows) step.after.push_back(open.id);
+      step.visit = open.id;
+    }
     insiders.insert(step.id);
     close.afterEnd.push_back(step.id);
   }
-  steps.reserve(steps.size() + inside.size() + 2);
-  steps.push_back(std::move(open));
-  std::ranges::move(inside, std::back_inserter(steps));
-  steps.push_back(std::move(close));
+  inside.insert(inside.begin(), std::move(open));
+  inside.push_back(std::move(close));
+  return inside;
+}
+
+/// In a visit to many, each device still takes its own turn at a bundle, so that one is the canary.
+std::vector<Step> takeOwnTurn(const DeviceChanges& device, std::vector<Step> steps) {
+  const std::string name = device.device->name + "/turn";
+  Step open = openingStep(name, {device}, steps);
+  if (open.bundles.empty() || steps.empty()) return steps;
+  open.summary = "begin with " + device.device->name;
+  steps = enclose(name, std::move(open), std::move(steps));
+  steps.back().summary = "end with " + device.device->name;
+  return steps;
+}
+
+}  // namespace
+
+bool disturbs(const Change& change) {
+  return change.disturbs || change.rackWide || !change.bundle.empty() ||
+         change.activation != Activation::None;
+}
+
+bool bootsHost(const Change& change) {
+  return change.activation >= Activation::Reboot ||
+         (change.write && (change.write->boots || change.leavesHost == Power::On));
+}
+
+bool bootsHost(const DeviceChanges& device) {
+  return std::ranges::any_of(device.changes, [](const auto& one) { return bootsHost(one.change); });
+}
+
+bool isRackWide(const std::vector<DeviceChanges>& devices) {
+  return std::ranges::any_of(devices, [](const DeviceChanges& device) {
+    return std::ranges::any_of(device.changes, [](const auto& one) { return one.change.rackWide; });
+  });
+}
+
+const std::string& unitOf(const Device& device) {
+  return device.parent.empty() ? device.name : device.parent;
+}
+
+const std::string& nameOfSet(const std::vector<const Device*>& devices) {
+  const Device& first = *devices.front();
+  if (devices.size() == 1) return first.name;
+  const bool oneUnit = std::ranges::all_of(
+      devices, [&](const Device* device) { return unitOf(*device) == unitOf(first); });
+  return oneUnit ? unitOf(first) : first.scope();
+}
+
+std::vector<const Device*> disturbedBy(const std::vector<DeviceChanges>& devices,
+                                       const Inventory& inventory) {
+  std::vector<const Device*> disturbed;
+  const std::string& rack = devices.front().device->rack;
+  if (isRackWide(devices) && !rack.empty()) {
+    for (const auto role : {Role::Compute, Role::Dpu, Role::Switch}) {
+      for (const Device* device : inventory.devicesIn(rack, role)) {
+        if (device->lifecycle == Lifecycle::Active) disturbed.push_back(device);
+      }
+    }
+  }
+  for (const auto& device : devices) {
+    if (std::ranges::count(disturbed, device.device) == 0) disturbed.push_back(device.device);
+  }
+  return disturbed;
+}
+
+std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Site& site,
+                            const Providers& providers) {
+  std::vector<Step> steps;
+  std::vector<Step> lateGates;
+  std::vector<Step> inside;
+  const bool many = devices.size() > 1;
+  for (const auto& device : devices) {
+    DeviceSteps planned = planRounds(device, providers);
+    if (many) planned.disturbing = takeOwnTurn(device, std::move(planned.disturbing));
+    std::ranges::move(planned.gates, std::back_inserter(steps));
+    std::ranges::move(planned.lateGates, std::back_inserter(lateGates));
+    std::ranges::move(planned.quiet, std::back_inserter(steps));
+    std::ranges::move(planned.disturbing, std::back_inserter(inside));
+  }
+  if (inside.empty()) {
+    steps.insert(steps.begin(), lateGates.begin(), lateGates.end());
+    return steps;
+  }
+
+  const auto disturbed = disturbedBy(devices, site.inventory);
+  const auto& name = nameOfSet(disturbed);
+  wrapInDrains(inside, disturbed, providers);
+  Step open = openingStep(name, devices, inside);
+  open.claims = budgetClaims(disturbed, site.rollout);
+  if (many) setHasTurns(open);
+  waitForOutsiders(open, steps, inside, disturbed);
+  std::ranges::move(lateGates, std::back_inserter(steps));
+  std::ranges::move(enclose(name, std::move(open), std::move(inside)), std::back_inserter(steps));
   return steps;
 }
 

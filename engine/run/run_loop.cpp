@@ -137,7 +137,7 @@ void RunLoop::begin(Index index) {
   // A workflow's step that only decides leaves a refused device out, and goes on with the others.
   const auto isRefused = [&](const std::string& target) { return refused_.contains(target); };
   const auto refused = std::ranges::find_if(step.targets, isRefused);
-  if (refused != step.targets.end() &&
+  if (refused != step.targets.end() && step.authority != Step::Authority::Emergency &&
       (step.writes || step.owner == kEngine || std::ranges::all_of(step.targets, isRefused))) {
     schedule_.finish(index, refused_.at(*refused));
     return;
@@ -275,6 +275,14 @@ void RunLoop::ended(Index index) {
   board_.settle(step, schedule_);
   if (isEngineStep(step, verbs::kObstacle))
     emit(Event::Kind::Ended, &step, schedule_.verdict(index));
+  for (const auto& target : step.targets) {
+    // Every rack's apply needs these, so they are not kept for the length of this one.
+    const Role role = environment_.site.inventory.at(target).role;
+    if ((role == Role::Service || role == Role::Cooling) && !schedule_.busyWith(target)) {
+      board_.flush();
+      environment_.store.releaseLease(target);
+    }
+  }
   if (!isEngineStep(step, verbs::kCloseVisit) || !schedule_.verdict(index).ok()) return;
   for (const auto& bundle : step.bundles) {
     if (schedule_.rollout().proven(bundle) && proven_.insert(bundle).second) {

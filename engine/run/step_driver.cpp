@@ -9,6 +9,7 @@
 #include "engine/base/text.hpp"
 #include "engine/plan/assessment.hpp"
 #include "engine/plan/graph.hpp"
+#include "engine/run/boots.hpp"
 
 namespace rackform {
 namespace {
@@ -36,6 +37,28 @@ Verdict verdictOfHold(const Step& step, const std::map<std::string, Hold>& holds
             Remedy::Status};
   }
   return heldVerdict({.by = "an operator"});  // It has been released since.
+}
+
+/// The gravest answer. A step cannot be made without its own target's controller, so that one's
+/// silence is an outage; any other's only leaves the answer unknown.
+Flasher::Flashing askWhetherFlashing(const std::string& device, const Step& step,
+                                     const Providers& providers) {
+  using State = Flasher::Flashing::State;
+  constexpr Duration kLongestFlash = 15min;
+  Flasher::Flashing gravest;
+  for (Flasher* flasher : providers.capabilities<Flasher>(device)) {
+    Flasher::Flashing answer;
+    try {
+      answer = flasher->flashing(device);
+    } catch (const Error& error) {
+      const bool own = std::ranges::count(step.targets, device) > 0;
+      if (own && dynamic_cast<PowerControl*>(flasher) != nullptr) throw;
+      answer = {State::Unknown, error.what(), kLongestFlash};
+    }
+    if (answer.state == State::Yes) return answer;
+    if (answer.longestFlash > gravest.longestFlash) gravest = std::move(answer);
+  }
+  return gravest;
 }
 
 }  // namespace
@@ -104,11 +127,10 @@ void StepDriver::check() {
 }
 
 bool StepDriver::safeToCut() {
-  using State = PowerControl::Flashing::State;
+  using State = Flasher::Flashing::State;
+  if (step_.authority == Step::Authority::Emergency) return true;
   for (const auto& device : step_.cuts) {
-    auto* power = environment_.providers.capability<PowerControl>(device);
-    if (power == nullptr) continue;
-    const auto flashing = power->flashing(device);
+    const auto flashing = askWhetherFlashing(device, step_, environment_.providers);
     if (flashing.state == State::Yes) {
       end({Outcome::Blocked, fmt::format("{} is flashing: {}", device, flashing.detail),
            Remedy::Apply});
@@ -145,6 +167,7 @@ void StepDriver::start(const Report& ready) {
   }
   journalled_ = true;
   attempt_.stage = Stage::InDoubt;
+  if (step_.boots) noteBoot(step_.targets.front(), attempt_.startedAt, environment_.store);
   Report report;
   try {
     report = owner_.start(step_, attempt_);
@@ -263,6 +286,7 @@ void StepDriver::end(Verdict verdict) {
 
 std::set<std::string> StepDriver::scopes() const {
   std::set<std::string> scopes;
+  if (step_.authority == Step::Authority::Emergency) return scopes;
   for (const auto& target : step_.targets) {
     if (!step_.writes && step_.owner != kEngine && attempt_.troubled.contains(target)) continue;
     scopes.insert(environment_.site.inventory.at(target).scope());

@@ -1,25 +1,103 @@
 #include "engine/run/surveyor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/base/text.hpp"
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/plan/supply.hpp"
+#include "engine/run/boots.hpp"
 #include "engine/run/observe.hpp"
+#include "engine/run/workers.hpp"
 
 namespace rackform {
 namespace {
 
-/// Whether a hosted resource cannot be read though nothing in `yields` would change that.
-bool stillBooting(const Sighting& sighting, const std::vector<Step>& yields) {
-  using State = Observation::State;
-  const State state = sighting.observation.state;
-  if (!sighting.resource.hosted || state == State::Present || state == State::Absent) return false;
-  const auto obstacle = std::ranges::find_if(yields, [&](const Step& step) {
-    return isEngineStep(step, verbs::kObstacle) && step.targets.front() == sighting.resource.device;
+using namespace std::chrono_literals;
+
+constexpr Duration kPatience = 2min;
+constexpr Duration kLongestBoot = 15min;
+
+/// Until when the device, or its host, may be silent because something that it needs has only just
+/// been started.
+Time silentUntil(const Device& device, bool hosted, const Environment& environment) {
+  constexpr Duration kControllerStart = 10min;
+  constexpr Duration kDhcpRetry = 5min;
+  Time until;
+  const auto allow = [&](const Device* started, Duration takes) {
+    if (started == nullptr) return;
+    // A run on a faster clock may have left a time that lies ahead of this one.
+    const auto at = lastBootOf(started->name, environment.store);
+    if (at && *at <= environment.clock.now()) until = std::max(until, *at + takes);
+  };
+  if (hosted) allow(&device, kLongestBoot);
+  allow(addressServiceOf(device, environment.site), kDhcpRetry);
+  if (!isOnBusBar(device)) return until;
+  for (const Device* shelf : shelvesOf(device, environment.site))
+    allow(shelf, hosted ? kLongestBoot : kControllerStart);
+  return until;
+}
+
+/// What one look at a device found.
+struct Look {
+  std::vector<Sighting> sightings;
+  std::optional<Report> wait;
+  std::optional<Verdict> givenUp;
+};
+
+/// A host that is off, or whose controller cannot be read yet, is a later survey's to wait for.
+bool shouldBeUp(const std::vector<Sighting>& sightings) {
+  return std::ranges::none_of(sightings, [](const Sighting& one) {
+    const Observation& seen = one.observation;
+    return !one.resource.hosted &&
+           (seen.facts.power == Power::Off || seen.state == Observation::State::Unreachable ||
+            seen.state == Observation::State::NotYetObservable);
   });
-  if (obstacle != yields.end()) return verdictOf(*obstacle).outcome == Outcome::Unreachable;
-  return std::ranges::all_of(yields, [](const Step& step) { return step.owner == kEngine; });
+}
+
+bool getsNewSystem(const std::vector<Sighting>& sightings, const Providers& providers) {
+  return std::ranges::any_of(sightings, [&](const Sighting& one) {
+    if (one.resource.hosted) return false;
+    const auto diff = providers.named(one.resource.owner).diff(one.resource, one.observation);
+    return std::ranges::any_of(diff.changes, &Change::replacesHost);
+  });
+}
+
+Verdict neverCameUp(const Look& look, const Observation& host) {
+  std::string stage;
+  for (const auto& one : look.sightings) {
+    if (stage.empty()) stage = one.observation.facts.bootStage;
+  }
+  return {Outcome::Unreachable,
+          fmt::format("its host did not answer within {} of its boot{}: {}",
+                      formatDuration(kLongestBoot),
+                      stage.empty() ? "" : ", and its last boot stage is " + printable(stage, 80),
+                      host.reason),
+          host.remedy};
+}
+
+void judgeSilence(Look& look, const Device& device, Time firstLook,
+                  const Environment& environment) {
+  constexpr Duration kLongestRetryAfter = 1h;
+  constexpr Duration kAuxCycle = 6min;  // It takes a tray's DPUs down with it.
+  for (const auto& [resource, seen] : look.sightings) {
+    if (seen.state != Observation::State::Unreachable) continue;
+    if (resource.hosted &&
+        (!shouldBeUp(look.sightings) || getsNewSystem(look.sightings, environment.providers))) {
+      continue;
+    }
+    const Time patience = firstLook + (device.role == Role::Dpu ? kAuxCycle : kPatience);
+    if (environment.clock.now() <
+        std::max(patience, silentUntil(device, resource.hosted, environment))) {
+      const Duration pause = seen.retryAfter.value_or(kPatience / 4);
+      look.wait = Report::waiting(std::min(pause, kLongestRetryAfter), seen.reason);
+      return;
+    }
+    const auto booted = resource.hosted ? lastBootOf(device.name, environment.store) : std::nullopt;
+    if (booted && *booted + kLongestBoot > firstLook) look.givenUp = neverCameUp(look, seen);
+  }
 }
 
 }  // namespace
@@ -31,44 +109,57 @@ Surveyor::Surveyor(const Environment& environment) : environment_(environment) {
 }
 
 Report Surveyor::check(const Step& survey, const Attempt& attempt) {
-  constexpr Duration kPatience = std::chrono::minutes(2);
-  constexpr Duration kLongestBoot = std::chrono::minutes(15);
-  constexpr Duration kLongestPause = std::chrono::hours(1);
-  const bool patient = environment_.clock.now() < attempt.firstLook + kPatience;
-
-  // A success is replayed when the plan resumes, so it must not cover a device that was left out.
-  const Verdict leftOut{Outcome::Skipped, "it was left out when the rest was planned",
-                        Remedy::Plan};
+  const auto lookAt = [&](const std::string& device) {
+    Look look;
+    for (auto [it, last] = resources_.equal_range(device); it != last; ++it)
+      look.sightings.push_back(
+          {it->second, observeOnce(it->second, Depth::Declared, environment_)});
+    judgeSilence(look, environment_.site.inventory.at(device), attempt.firstLook, environment_);
+    return look;
+  };
   auto survivors = membersOf(survey);
   std::erase_if(survivors, [&](const auto& name) { return attempt.troubled.contains(name); });
   if (survivors.empty())
     return Report::ended({Outcome::Skipped, "an earlier step did not succeed"});
 
+  // While it waits, only the device that it waits for is asked.
+  if (const auto awaited = awaitedBy(survey.id); !awaited.empty()) {
+    if (auto look = lookAt(awaited); look.wait) return std::move(*look.wait);
+  }
+  std::vector<Look> looks(survivors.size());
+  forEachInParallel(looks.size(), [&](std::size_t at) { looks[at] = lookAt(survivors[at]); });
+
   std::vector<Sighting> sightings;
-  for (const auto& device : survivors) {
-    for (auto [it, last] = resources_.equal_range(device); it != last; ++it) {
-      Observation seen = observeOnce(it->second, Depth::Declared, environment_);
-      // What is reached through the host may be waiting for changes that this survey will yield.
-      if (seen.state == Observation::State::Unreachable && !it->second.hosted && patient) {
-        const Duration pause = seen.retryAfter.value_or(kPatience / 4);
-        return Report::waiting(std::min(pause, kLongestPause), seen.reason);
-      }
-      sightings.push_back({it->second, std::move(seen)});
+  std::vector<Step> obstacles;
+  for (std::size_t at = 0; at < looks.size(); ++at) {
+    Look& look = looks[at];
+    if (look.wait) {
+      const std::scoped_lock lock(mutex_);
+      awaited_[survey.id] = survivors[at];
+      return std::move(*look.wait);
     }
+    if (look.givenUp) {
+      obstacles.push_back(obstacleStep(survivors[at], *look.givenUp));
+    } else {
+      std::ranges::move(look.sightings, std::back_inserter(sightings));
+    }
+  }
+  // A success is replayed when the plan resumes, so it must not cover a device that was left out.
+  const Verdict leftOut{Outcome::Skipped, "it was left out when the rest was planned",
+                        Remedy::Plan};
+  for (const auto& member : membersOf(survey)) {
+    if (attempt.troubled.contains(member)) obstacles.push_back(obstacleStep(member, leftOut));
   }
   Report report = Report::done();
-  report.yields = planSurvey(survey, sightings, environment_.site, environment_.providers);
-  for (const auto& member : membersOf(survey)) {
-    if (std::ranges::count(survivors, member) == 0)
-      report.yields.push_back(obstacleStep(member, leftOut));
-  }
-  if (environment_.clock.now() >= attempt.firstLook + kLongestBoot) return report;
-  for (const auto& sighting : sightings) {
-    if (stillBooting(sighting, report.yields)) {
-      return Report::waiting(kPatience / 4, sighting.observation.reason);
-    }
-  }
+  report.yields = planSurvey(survey, sightings, environment_.site, environment_.providers,
+                             owedBoots(sightings, environment_.site, environment_.store));
+  std::ranges::move(obstacles, std::back_inserter(report.yields));
   return report;
+}
+
+std::string Surveyor::awaitedBy(const std::string& survey) {
+  const std::scoped_lock lock(mutex_);
+  return valueOf(awaited_, survey);
 }
 
 }  // namespace rackform

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <set>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,8 +23,12 @@ class Surveyor final : public StepOwner {
   Report poll(const Step& step, const Attempt& attempt) override { return check(step, attempt); }
 
  private:
+  std::string awaitedBy(const std::string& survey);
+
   const Environment& environment_;
   std::multimap<std::string, Resource> resources_;
+  std::mutex mutex_;
+  Values awaited_;  // Survey -> the silent device that it last waited for.
 };
 
 }  // namespace rackform

@@ -5,6 +5,8 @@
 #include "engine/base/text.hpp"
 #include "engine/plan/estimate.hpp"
 #include "engine/plan/planner.hpp"
+#include "engine/plan/supply.hpp"
+#include "engine/run/boots.hpp"
 #include "engine/run/observe.hpp"
 #include "engine/run/status_board.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
@@ -51,7 +53,41 @@ struct Reading {
   Plan plan;
 };
 
-Reading readAndPlan(const std::set<std::string>& devices, const Environment& environment) {
+/// The shelves and cooling units that run. Those that are not among the sightings are read only if
+/// a device that they serve is not on, and are never changed.
+std::set<std::string> findSupplying(const std::vector<Sighting>& sightings,
+                                    const Environment& environment) {
+  const Site& site = environment.site;
+  std::set<std::string> others;
+  for (const auto& [resource, seen] : sightings) {
+    if (resource.hosted || seen.facts.power == Power::On) continue;
+    for (const auto& need : suppliesOf(site.inventory.at(resource.device), site))
+      others.insert(need.devices.begin(), need.devices.end());
+  }
+  for (const auto& sighting : sightings) others.erase(sighting.resource.device);
+  const auto bystanders = others.empty()
+                              ? std::vector<Sighting>{}
+                              : observeAll(resourcesOf(environment.providers, others, false),
+                                           Provider::Depth::Declared, environment);
+  std::set<std::string> supplying;
+  for (const auto* some : {&sightings, &bystanders}) {
+    for (const auto& sighting : *some) {
+      if (isSupplying(sighting, site, environment.providers))
+        supplying.insert(sighting.resource.device);
+    }
+  }
+  return supplying;
+}
+
+/// An operator who leaves the service out of a plan answers for it.
+void trustServiceIfLeftOut(std::set<std::string>& supplying, const std::set<std::string>& devices,
+                           const Site& site) {
+  const auto& service = site.network.dhcp;
+  if (service && !devices.contains(service->device)) supplying.insert(service->device);
+}
+
+Reading readAndPlan(const std::set<std::string>& devices, const Environment& environment,
+                    const std::set<std::string>& eraseConsent = {}) {
   Store& store = environment.store;
   // An apply that ends while the devices are being read makes what was read stale.
   Reading reading{.leases = store.foreignLeases()};
@@ -64,10 +100,13 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
     (record.step.owner == burn_in::kOwner ? reading.openJobs : openWrites)
         .push_back(std::move(record));
   }
+  auto supplying = findSupplying(reading.sightings, environment);
+  trustServiceIfLeftOut(supplying, devices, environment.site);
   Plan& plan = reading.plan;
   plan = makePlan(reading.sightings, environment.site, environment.providers,
                   {store.holds(), reading.leases, std::move(openWrites), store.provenBundles(),
-                   store.leftInVisits(), environment.clock.now()});
+                   store.leftInVisits(), environment.clock.now(), eraseConsent,
+                   std::move(supplying), owedBoots(reading.sightings, environment.site, store)});
   for (auto& [device, verdict] : plan.obstacles) verdict.reason = environment.safe(verdict.reason);
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = environment.clock.now();
@@ -120,8 +159,9 @@ void addBurnIn(Reading& reading, const Environment& environment, bool again) {
 
 }  // namespace
 
-Plan planLive(const std::set<std::string>& devices, const Environment& environment) {
-  Reading reading = readAndPlan(devices, environment);
+Plan planLive(const std::set<std::string>& devices, const Environment& environment,
+              const std::set<std::string>& eraseConsent) {
+  Reading reading = readAndPlan(devices, environment, eraseConsent);
   const auto differing = reading.plan.targets();
   addBurnIn(reading, environment, false);
   recordWhatWasSeen(reading.plan, differing, environment);
@@ -159,7 +199,14 @@ Plan planOffline(const std::set<std::string>& devices, const Site& site,
     Observation assumed = providers.named(resource.owner).assumeFactory(resource);
     sightings.push_back({std::move(resource), std::move(assumed)});
   }
-  Plan plan = makePlan(sightings, site, providers, {});
+  // It is never applied, so it shows what consent would allow, and assumes what it leaves out.
+  Circumstances circumstances{.eraseConsent = devices};
+  for (const auto& device : site.inventory.devices()) {
+    if (isSupplier(device) && !(devices.contains(device.name) && declaredPower(device, site)))
+      circumstances.supplying.insert(device.name);
+  }
+  trustServiceIfLeftOut(circumstances.supplying, devices, site);
+  Plan plan = makePlan(sightings, site, providers, circumstances);
   if (site.burnIn.declared) {
     const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
     burn_in::addStages(plan,

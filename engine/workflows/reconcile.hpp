@@ -10,7 +10,8 @@ namespace rackform {
 
 /// Reads these devices and what they depend on, and plans their changes, and their burn-in if the
 /// site declares one. It writes to no device; what it saw becomes their status.
-Plan planLive(const std::set<std::string>& devices, const Environment& environment);
+Plan planLive(const std::set<std::string>& devices, const Environment& environment,
+              const std::set<std::string>& eraseConsent = {});
 
 /// The same for a burn-in alone, which leaves out the trays that have changes to come. With `again`
 /// it repeats what has passed.

@@ -9,7 +9,7 @@
 
 namespace rackform::dhcp {
 
-/// DHCP and DNS, through dnsmasq.
+/// DHCP and DNS, through dnsmasq. Null if the site asks for none.
 /// The arguments must outlive it.
 std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
                                        const Clock& clock);

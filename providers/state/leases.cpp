@@ -78,6 +78,12 @@ bool Leases::confirm(const std::set<std::string>& scopes) {
   });
 }
 
+void Leases::release(const std::string& scope) {
+  database_.transaction([&] {
+    database_.run("DELETE FROM leases WHERE scope = ? AND holder = ?", {scope, holder_});
+  });
+}
+
 void Leases::release() {
   database_.transaction([&] { database_.run("DELETE FROM leases WHERE holder = ?", {holder_}); });
   ::unlink(markerOf(holder_).c_str());

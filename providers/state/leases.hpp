@@ -24,6 +24,7 @@ class Leases {
   /// Within a transaction: whether all are still ours. Renews them if so.
   bool confirm(const std::set<std::string>& scopes);
   void release();
+  void release(const std::string& scope);
   std::map<std::string, Lease> foreign();
 
  private:

@@ -99,6 +99,11 @@ class SqliteStore final : public Store {
     leases_.release();
   }
 
+  void releaseLease(const std::string& scope) override {
+    const std::scoped_lock lock(mutex_);
+    leases_.release(scope);
+  }
+
   std::map<std::string, Lease> foreignLeases() override {
     const std::scoped_lock lock(mutex_);
     return leases_.foreign();
@@ -129,7 +134,8 @@ class SqliteStore final : public Store {
 
   Permission recordIntent(const StepRecord& record, const std::set<std::string>& scopes) override {
     const auto held = [&](const std::string& device) {
-      return database_.integer("SELECT 1 FROM holds WHERE device = ?", {device}) == 1;
+      return record.step.authority == Step::Authority::Automatic &&
+             database_.integer("SELECT 1 FROM holds WHERE device = ?", {device}) == 1;
     };
     auto permission = Permission::Granted;
     write(

@@ -108,12 +108,16 @@ TEST_CASE("erasing needs consent that names the device") {
   const auto sightings = observeAll(resourcesOf(environment.providers, {"r1-c01"}, true),
                                     Provider::Depth::Declared, environment);
   const auto planWith = [&](const std::set<std::string>& consent) {
-    return makePlan(sightings, rig.site, environment.providers, {}, consent);
+    return makePlan(sightings, rig.site, environment.providers, {.eraseConsent = consent});
   };
-  const doctest::Contains refusal("erases r1-c01, which needs consent that names it");
-  CHECK_THROWS_WITH(planWith({}), refusal);
-  CHECK_THROWS_WITH(planWith({"r1-c02"}), refusal);
-  CHECK(planWith({"r1-c01"}).targets() == std::set<std::string>{"r1-c01"});
+  for (const Plan& plan : {planWith({}), planWith({"r1-c02"})}) {
+    CHECK(plan.steps.empty());
+    CHECK(plan.obstacles.at("r1-c01").remedy == Remedy::Erase);
+  }
+  const Plan allowed = planWith({"r1-c01"});
+  CHECK(allowed.targets() == std::set<std::string>{"r1-c01"});
+  CHECK_THROWS_WITH(requireConsent(allowed, {"r1-c02"}),
+                    doctest::Contains("erases r1-c01, which needs consent that names it"));
 }
 
 TEST_CASE("a value learned during apply passes by reference") {

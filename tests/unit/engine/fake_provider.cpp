@@ -103,7 +103,9 @@ Change FakeProvider::changeFor(const std::string& device, const Wish& wish,
                 .afterWritten = wish.afterWritten,
                 .afterActive = wish.afterActive,
                 .rackWide = wish.rackWide,
-                .bundle = wish.bundle};
+                .bundle = wish.bundle,
+                .replacesHost = wish.replacesHost,
+                .lostAtBoot = wish.lostAtBoot};
   if (wish.key == kPower) change.leavesHost = wish.value == "on" ? Power::On : Power::Off;
   if (wish.activation != Activation::None) change.verify = verifyStep(device, wish);
   if (!seen.staged.contains(wish.key)) {
@@ -184,7 +186,8 @@ std::vector<Step> FakeProvider::activate(const std::string& device, Activation a
     Step step = setStep(name_, device, {.key = key, .value = value, .takes = takes});
     step.id = prefix + "/" + key + "-" + value;
     step.disruption = activation;
-    if (value != "on") step.cuts = {device};
+    step.boots = value == "on";
+    if (!step.boots) step.cuts = {device};
     step.completes = !steps.empty();
     if (!steps.empty()) step.after = {steps.back().id};
     steps.push_back(std::move(step));

@@ -19,6 +19,8 @@ struct Wish {
   Duration takes = 10s;
   std::string bundle;
   bool rackWide = false;
+  bool replacesHost = false;
+  bool lostAtBoot = false;
   Lines afterWritten;
   Lines afterActive;
   std::function<void(Step&)> adjust;  // Has the last word on its write.

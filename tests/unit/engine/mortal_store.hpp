@@ -29,6 +29,7 @@ class MortalStore final : public Store {
   }
 
   void renewLeases() override { alive().renewLeases(); }
+  void releaseLease(const std::string& scope) override { alive().releaseLease(scope); }
   void releaseLeases() override { alive().releaseLeases(); }
   void markProven(const std::string& bundle) override { alive().markProven(bundle); }
   void setStatuses(const Statuses& statuses) override { alive().setStatuses(statuses); }

@@ -34,7 +34,10 @@ class RandomSite {
     rig.os.bootTime = 1min;
 
     for (const auto& rack : shuffled(names("r[1-" + std::to_string(racks_) + "]"))) {
-      for (const auto& device : shuffled(names(devicesOf(rack)))) {
+      Lines members = shuffled(names(devicesOf(rack)));
+      // Trays boot after their switch, so it cannot need them.
+      std::iter_swap(members.begin(), std::ranges::find(members, rack + "-s1"));
+      for (const auto& device : members) {
         addWishes(device);
         if (!devices.empty() && oneIn(3)) addNeed(device);
         devices.push_back(device);
@@ -198,7 +201,7 @@ TEST_CASE("random sites keep every limit when killed and resumed") {
     RandomSite site(seed + 2'000'000);
     const Plan plan = site.rig.plan();
     while (!site.rig.store().runFinished(plan.id)) site.rig.runAndKill(plan, 2 + site.below(200));
-    CHECK(site.rig.plan().steps.empty());
+    for (const auto& step : site.rig.plan().steps) FAIL_CHECK("left to do: ", step.id);
     checkEverything(site);
   }
 }

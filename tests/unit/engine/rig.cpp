@@ -18,6 +18,13 @@ namespace {
 [[maybe_unused]] const bool kScratchInMemory =
     ::access("/dev/shm", W_OK) == 0 && ::setenv("TMPDIR", "/dev/shm", 1) == 0;
 
+Role roleOf(const std::string& name) {
+  if (mentions(name, "-p")) return Role::PowerShelf;
+  if (mentions(name, "-d")) return Role::Dpu;
+  if (mentions(name, "-k")) return Role::Cooling;
+  return mentions(name, "-c") ? Role::Compute : Role::Switch;
+}
+
 }  // namespace
 
 Lines names(std::string_view pattern) {
@@ -46,11 +53,17 @@ Rig::Rig(std::string_view patterns, const Lines& away) {
   for (const auto& name : names(patterns)) {
     const bool active = std::ranges::count(away, name) == 0;
     devices.push_back({.name = name,
-                       .role = mentions(name, "-c") ? Role::Compute : Role::Switch,
+                       .role = roleOf(name),
                        .lifecycle = active ? Lifecycle::Active : Lifecycle::Rma,
                        .rack = rackOf(name)});
+    if (devices.back().role == Role::Dpu) devices.back().parent = rackOf(name) + "-c01";
     if (std::ranges::count(racks, rackOf(name), &Rack::name) == 0) racks.push_back({rackOf(name)});
     if (active) bmc.wishes[name];
+  }
+  for (auto& device : devices) {
+    if (device.role != Role::Cooling) continue;
+    const auto rack = std::ranges::find(racks, std::exchange(device.rack, {}), &Rack::name);
+    rack->cooling.push_back(device.name);
   }
   site.inventory = Inventory(std::move(racks), std::move(devices));
   site.settingsOf = [](const std::string& /*device*/) { return std::vector<Setting>{}; };
@@ -96,6 +109,7 @@ bool Rig::runAndKill(const Plan& plan, int moment) {
 
 void Rig::converge() {
   for (const auto& [device, verdict] : apply().troubles) FAIL_CHECK(device, ": ", verdict.reason);
+  world.clock.idleUntil(world.clock.now() + 10min, {});  // A host may have just been restarted.
   const Plan again = plan();
   CHECK(again.steps.empty());
   CHECK(again.obstacles.empty());

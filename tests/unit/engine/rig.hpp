@@ -33,7 +33,8 @@ Lines endedAs(const RunResult& result, Outcome outcome);
 
 class Rig {
  public:
-  /// "r1-c01" is a compute tray of rack r1, and "r1-s01" a switch. Those in `away` are out for
+  /// "r1-c01" is a compute tray of rack r1, "r1-s01" a switch, "r1-p01" a shelf, "r1-k01" its
+  /// cooling unit, and "r1-d01" a DPU of its first tray. Those in `away` are out for
   /// repair. `bmc` has a resource for every other device.
   explicit Rig(std::string_view patterns, const Lines& away = {});
 

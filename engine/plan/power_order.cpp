@@ -1,0 +1,99 @@
+#include "engine/plan/power_order.hpp"
+
+#include <algorithm>
+
+#include "engine/plan/supply.hpp"
+
+namespace rackform {
+namespace {
+
+bool mayBoot(const Assessment& device) {
+  return bootsHost(device.now) || bootsHost(device.later);
+}
+
+bool mayRunTrays(const RackMembers& rack, const Site& site) {
+  const auto trays = site.inventory.devicesIn(rack.front()->device().rack, Role::Compute);
+  return std::ranges::any_of(trays, [&](const Device* tray) {
+    const auto seen = std::ranges::find(rack, tray, [](auto* one) { return &one->device(); });
+    return tray->lifecycle == Lifecycle::Active &&
+           (seen == rack.end() || (*seen)->now.host != Power::Off);
+  });
+}
+
+void restartAfterSwitches(Assessment& tray, const Site& site) {
+  if (declaredPower(tray.device(), site) == Power::Off) return;
+  DeviceChanges& to = tray.deferred ? tray.later : tray.now;
+  if (mayBoot(tray) || (!tray.deferred && tray.now.host != Power::On)) return;
+  to.changes.push_back({{.key = "restart",
+                         .fields = {{"boot", "before its switches", "after them"}},
+                         .activation = Activation::Reboot}});
+}
+
+}  // namespace
+
+std::vector<Need> waitForSupplies(Assessment& device, const Site& site,
+                                  const std::set<std::string>& supplying) {
+  if (device.now.host == Power::On || !mayBoot(device)) return {};
+  auto needs = suppliesOf(device.device(), site);
+  std::erase_if(needs, [&](const Need& need) {
+    return std::ranges::all_of(need.devices,
+                               [&](const std::string& name) {
+                                 return supplying.contains(name) ||
+                                        site.inventory.at(name).lifecycle != Lifecycle::Active;
+                               }) &&
+           std::ranges::count_if(need.devices, [&](const auto& name) {
+             return supplying.contains(name);
+           }) >= static_cast<std::ptrdiff_t>(need.minimum.value_or(0));
+  });
+  for (auto* part : {&device.now, &device.enabling, &device.later}) {
+    for (auto& one : part->changes) {
+      if (bootsHost(one.change)) std::ranges::copy(needs, std::back_inserter(one.needs));
+    }
+  }
+  if (device.deferred) std::ranges::copy(needs, std::back_inserter(device.surveyNeeds));
+  return bootsHost(device.now) && !device.locked ? needs : std::vector<Need>{};
+}
+
+void widenSwitchBoots(const RackMembers& rack, const Site& site) {
+  const auto isBootingSwitch = [](const Assessment* one) {
+    return one->device().role == Role::Switch && mayBoot(*one);
+  };
+  const auto takesVisit = [&](const Assessment* one) {
+    return isBootingSwitch(one) &&
+           (one->deferred || std::ranges::any_of(one->now.changes, disturbs, &NeedyChange::change));
+  };
+  if (std::ranges::none_of(rack, isBootingSwitch)) return;
+  if (std::ranges::none_of(rack, takesVisit) && !mayRunTrays(rack, site)) return;
+  for (Assessment* member : rack) {
+    if (!isBootingSwitch(member)) continue;
+    for (auto* part : {&member->now, &member->enabling, &member->later}) {
+      for (auto& one : part->changes) one.change.rackWide |= bootsHost(one.change);
+    }
+  }
+}
+
+void orderTrays(const RackMembers& rack, const Site& site, const std::set<std::string>& owedBoot) {
+  std::vector<std::string> switches;
+  for (const Assessment* member : rack) {
+    if (member->device().role == Role::Switch && !member->obstacle &&
+        (mayBoot(*member) || !member->carried.empty())) {
+      switches.push_back(member->device().name);
+    }
+  }
+  for (Assessment* tray : rack) {
+    const Device& device = tray->device();
+    if (device.role != Role::Compute || tray->obstacle) continue;
+    if (!switches.empty() || owedBoot.contains(device.name)) restartAfterSwitches(*tray, site);
+    std::vector<std::string> dpus;
+    for (const Assessment* member : rack) {
+      if (member->device().parent == device.name && !member->obstacle && member->hasWork())
+        dpus.push_back(member->device().name);
+    }
+    for (auto* part : {&tray->now, &tray->enabling}) {
+      part->beforeLastBoot = switches;
+      part->beforeAuxCycle = dpus;
+    }
+  }
+}
+
+}  // namespace rackform

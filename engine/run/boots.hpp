@@ -1,0 +1,21 @@
+#pragma once
+
+// When devices were last started, which none of them tells reliably.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/plan/assessment.hpp"
+
+namespace rackform {
+
+void noteBoot(const std::string& device, Time at, Notes& notes);
+std::optional<Time> lastBootOf(const std::string& device, Notes& notes);
+
+/// The compute trays among these whose rack has had a switch started since they last were.
+std::set<std::string> owedBoots(const std::vector<Sighting>& sightings, const Site& site,
+                                Notes& notes);
+
+}  // namespace rackform
