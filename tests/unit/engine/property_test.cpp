@@ -201,7 +201,10 @@ TEST_CASE("random sites keep every limit when killed and resumed") {
     RandomSite site(seed + 2'000'000);
     const Plan plan = site.rig.plan();
     while (!site.rig.store().runFinished(plan.id)) site.rig.runAndKill(plan, 2 + site.below(200));
-    for (const auto& step : site.rig.plan().steps) FAIL_CHECK("left to do: ", step.id);
+    for (const auto& record : site.rig.store().recordsOf(plan.id)) {
+      if (!record.verdict.ok()) FAIL_CHECK(record.step.id, ": ", record.verdict.reason);
+    }
+    CHECK(site.rig.plan().steps.empty());
     checkEverything(site);
   }
 }
