@@ -88,6 +88,8 @@ sim::DeviceDescription describeDevice(const Site& site, const Device& device) {
   const MachineIntent& intent = site.machines.at(device.name);
   described.username = intent.access->username;
   described.extraBios = intent.bios;
+  described.minimumLitersPerMinute = intent.cooling.minimumLitersPerMinute;
+  described.maximumSupplyCelsius = intent.cooling.maximumSupplyCelsius;
   described.blankDisk = intent.image != nullptr;
   described.serverHost = device.role == Role::Server && intent.host;
   described.switchOs = intent.switchOs.has_value();
@@ -111,11 +113,17 @@ void addFault(sim::Description& description, const Site& site, const std::string
   }
   if (colon == std::string::npos)
     throw Error("--sim-fault takes FAULT:DEVICE, such as " + name + ":r001-c01");
+  std::vector<sim::Fault> shown;
+  std::vector<sim::Fault> hidden;
   for (const Device* device : site.inventory.select({given.substr(colon + 1)}, {})) {
     if (device->lifecycle != Lifecycle::Active) continue;
     const bool jobHangs = name == "hang" && burnsIn && device->role == Role::Compute;
-    description.faults.push_back({jobHangs ? "job-hang" : name, device->name});
+    const sim::Fault fault{jobHangs ? "job-hang" : name, device->name};
+    (sim::canShow(describeDevice(site, *device), fault.name) ? shown : hidden).push_back(fault);
   }
+  // Of a whole rack, those are meant that can show it. If none can, the simulator says why.
+  const auto& meant = shown.empty() ? hidden : shown;
+  description.faults.insert(description.faults.end(), meant.begin(), meant.end());
 }
 
 void describeHosts(sim::Description& description, const BurnIn& burnIn) {

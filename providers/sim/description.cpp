@@ -13,30 +13,30 @@ BOOST_DESCRIBE_STRUCT(Address, (), (host, port, tls))
 BOOST_DESCRIBE_STRUCT(DeviceDescription, (),
                       (name, hardware, rack, trayIndex, slot, username, address, extraBios,
                        hostUsername, hostAddress, blankDisk, parent, cooling, serial, bmcMac,
-                       hostMac, switchOs, switchApiAddress, serverHost))
+                       hostMac, switchOs, switchApiAddress, serverHost, minimumLitersPerMinute,
+                       maximumSupplyCelsius))
 BOOST_DESCRIBE_STRUCT(Network, (), (ethernet, ports, portCount, portGbps))
 BOOST_DESCRIBE_STRUCT(BundleDescription, (), (sha256, versions, role))
 BOOST_DESCRIBE_STRUCT(Fault, (), (name, device))
 BOOST_DESCRIBE_STRUCT(Description, (), (devices, bundles, faults, network, programs, bootUrl))
 
 void checkDescription(const Description& description) {
-  std::map<std::string_view, Hardware> hardware;
+  std::map<std::string_view, const DeviceDescription*> devices;
   for (const auto& device : description.devices) {
     if (device.name.empty() || device.name.find('/') != std::string::npos) {
       throw Error(fmt::format("'{}' cannot name a simulated device", device.name));
     }
-    if (!hardware.emplace(device.name, device.hardware).second) {
+    if (!devices.emplace(device.name, &device).second) {
       throw Error(fmt::format("two simulated devices are named {}", device.name));
     }
   }
   for (const auto& fault : description.faults) {
     const Trap trap = trapNamed(fault.name);
-    const auto device = hardware.find(fault.device);
-    if (device == hardware.end()) {
+    const auto device = devices.find(fault.device);
+    if (device == devices.end()) {
       throw Error(fmt::format("fault {}: no device is named '{}'", fault.name, fault.device));
     }
-    if (!canShow(device->second, trap)) {
-      const char* lack = strikesHost(trap) ? "simulated host" : "sensor";
+    if (const char* lack = lackFor(*device->second, trap)) {
       throw Error(fmt::format("fault {}: {} has no {} for it", fault.name, fault.device, lack));
     }
   }

@@ -27,6 +27,10 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::SwitchInstallFails, "nvos-install-fails", "NVOS fails every install"},
     {Trap::PackageFails, "package-fails", "its package manager fails"},
     {Trap::NicFlashFails, "nic-flash-fails", "burning a network adapter fails"},
+    {Trap::SupplyFailed, "psu-failed", "one supply of the power shelf has failed"},
+    {Trap::ShelfOff, "shelves-off", "the power shelf is delivered with its output off"},
+    {Trap::LowFlow, "low-flow", "the cooling unit moves too little coolant"},
+    {Trap::ReplacedTray, "replaced-tray", "is another unit, fresh from the factory"},
     {Trap::Html, "html", "answers everything with 200 and a web page"},
     {Trap::EndlessPages, "endless-pages", "every page of a collection links to another"},
     {Trap::HugeBody, "huge-body", "answers with a gigabyte"},
@@ -45,7 +49,7 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::WrongSlot, "wrong-slot", "the compute tray sits in its neighbour's slot"},
     {Trap::SwappedTray, "swapped-tray", "has other serial numbers"},
     {Trap::NewCertificate, "new-certificate", "shows another certificate, with another key"},
-    {Trap::Leak, "leak", "a leak detector of the tray reads Critical"},
+    {Trap::Leak, "leak", "a leak detector of the tray or cooling unit reads Critical"},
     {Trap::ForeignUpdate, "foreign-update", "someone else's update is running"},
     {Trap::LostTask, "lost-task", "a flash goes on, but its task vanishes"},
     {Trap::FlashFails, "flash-fails", "a flash ends in Exception"},
@@ -114,11 +118,40 @@ std::optional<Trap> intermittentFormOf(Trap trap) {
   return entry == kTrapTable.end() ? std::nullopt : std::optional(entry->trap);
 }
 
-bool canShow(Hardware hardware, Trap trap) {
-  const bool computeTray = isComputeTray(hardware);
-  if (trap == Trap::WrongSlot || strikesHost(trap)) return computeTray;
-  if (trap == Trap::Leak) return computeTray || hardware == Hardware::SwitchTray;
-  return true;
+const char* lackFor(const DeviceDescription& device, Trap trap) {
+  const Hardware hardware = device.hardware;
+  const bool tray = isComputeTray(hardware);
+  const bool switchTray = hardware == Hardware::SwitchTray;
+  const bool cools = hardware == Hardware::CoolingUnit;
+  const auto unless = [](bool present, const char* part) { return present ? nullptr : part; };
+  if (strikesHost(trap)) return unless(tray, "simulated host");
+  switch (trap) {
+    case Trap::WrongSlot:
+      return unless(tray, "sensor");
+    case Trap::Leak:
+      return unless(tray || switchTray || cools, "sensor");
+    case Trap::NeverBoots:
+      return unless(tray || switchTray || hardware == Hardware::Server, "host");
+    case Trap::InstallFails:
+      return unless(device.blankDisk, "image");
+    case Trap::SwitchOsDown:
+    case Trap::SwitchInstallFails:
+      return unless(device.switchOs, "simulated NVOS");
+    case Trap::PackageFails:
+    case Trap::NicFlashFails:
+      return unless(device.runsLinux(), "simulated host");
+    case Trap::SupplyFailed:
+    case Trap::ShelfOff:
+      return unless(isPowerShelf(hardware), "power supply");
+    case Trap::LowFlow:
+      return unless(cools, "pump");
+    default:
+      return unless(hardware != Hardware::DhcpHost, "BMC");
+  }
+}
+
+bool canShow(const DeviceDescription& device, const std::string& fault) {
+  return lackFor(device, trapNamed(fault)) == nullptr;
 }
 
 }  // namespace rackform::sim

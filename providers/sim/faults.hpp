@@ -50,6 +50,10 @@ enum class Trap : std::uint8_t {
   SwitchInstallFails,
   PackageFails,
   NicFlashFails,
+  SupplyFailed,
+  ShelfOff,
+  LowFlow,
+  ReplacedTray,
 
   // Of a compute tray's host, from here on.
   SlowGpu,
@@ -84,7 +88,7 @@ inline bool strikesHost(Trap trap) {
 /// The fault that brings about `trap` in only some jobs, if there is one.
 std::optional<Trap> intermittentFormOf(Trap trap);
 
-/// False where a client could not see the fault, and so could not be blamed for ignoring it.
-bool canShow(Hardware hardware, Trap trap);
+/// What the device would need for a client to see the fault, such as "sensor". Null if it has that.
+const char* lackFor(const DeviceDescription& device, Trap trap);
 
 }  // namespace rackform::sim

@@ -40,16 +40,18 @@ std::set<std::string> addressesToCertify(const Listening& listening) {
 
 }  // namespace
 
+ServedSite::Batch::Batch(std::filesystem::path where)
+    : folder(std::move(where)),
+      hostKey(publicKeyText(ensureKey(folder / kHostKeyFile))),
+      sshServer(folder / kHostKeyFile) {}
+
 ServedSite::ServedSite(const std::filesystem::path& directory, Description description,
                        const Clock& clock)
-    : directory_(directory),
-      description_(std::move(description)),
+    : description_(std::move(description)),
       record_(directory / "record.jsonl", std::getenv("RACKFORM_SIM_TRACE") != nullptr),
       jobs_(directory / "jobs.jsonl", description_, clock, record_),
-      hostFolders_(directory / "hosts"),
       server_(clock),
-      sshServer_(directory / kHostKeyFile),
-      hostKey_(publicKeyText(ensureKey(directory / kHostKeyFile))) {
+      delivered_(directory) {
   pickAddresses();
   const auto needed = listening_.bmcs.size() + listening_.switchApis.size() + kSpareDescriptors;
   if (const auto limit = raiseDescriptorLimit(); limit < needed) {
@@ -62,6 +64,7 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
     const Trap trap = trapNamed(fault.name);
     traps[fault.device].insert(trap);
     replacesCertificate |= trap == Trap::NewCertificate;
+    if (trap == Trap::ReplacedTray) replacedNames_.insert(fault.device);
   }
 
   const CertificateFiles usual{directory / "certificate.pem", directory / "key.pem"};
@@ -69,23 +72,40 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
   const auto certified = addressesToCertify(listening_);
   ensureCertificate(usual, certified);
   if (replacesCertificate) ensureCertificate(other, certified);
+  const auto spares = directory / "replaced";
+  const CertificateFiles spare{spares / "certificate.pem", spares / "key.pem"};
+  if (!replacedNames_.empty()) {
+    std::filesystem::create_directories(spares);
+    ensureCertificate(spare, certified);
+    replaced_.emplace(spares);
+  }
 
   const Surroundings surroundings{
       clock, record_, description_.bundles, directory / "state", &jobs_, serveDhcp(clock)};
   std::filesystem::create_directories(surroundings.stateFolder);
+  std::vector<Machine*> machines;
   for (const auto& device : description_.devices) {
     if (device.hardware == Hardware::DhcpHost) continue;
     const Traps& own = traps[device.name];
-    const CertificateFiles& certificate = own.contains(Trap::NewCertificate) ? other : usual;
+    const CertificateFiles& certificate = own.contains(Trap::NewCertificate) ? other
+                                          : own.contains(Trap::ReplacedTray) ? spare
+                                                                             : usual;
     auto bmc = std::make_unique<Bmc>(device, own, surroundings);
     Machine& machine = bmc->machine();
+    machines.push_back(&machine);
     devices_.push_back(std::make_unique<EndpointInTurn>(std::move(bmc), turn_));
     Address& address = listening_.bmcs.at(device.name);
     address.port = server_.listen(address, certificate, *devices_.back());
     if (device.runsLinux()) serveHost(machine);
     if (device.switchOs) serveSwitchOs(machine, certificate);
   }
-  sshServer_.start();
+  racks_ = wireRacks(machines);
+  delivered_.sshServer.start();
+  if (replaced_) replaced_->sshServer.start();
+}
+
+ServedSite::Batch& ServedSite::batchOf(const Machine* machine) {
+  return machine != nullptr && machine->has(Trap::ReplacedTray) ? *replaced_ : delivered_;
 }
 
 void ServedSite::pickAddresses() {
@@ -110,7 +130,7 @@ const DhcpHost* ServedSite::serveDhcp(const Clock& clock) {
   const auto& devices = description_.devices;
   const auto device = std::ranges::find(devices, Hardware::DhcpHost, &DeviceDescription::hardware);
   if (device == devices.end()) return nullptr;
-  auto host = makeDhcpHost(*device, clock, record_, directory_ / "dhcp");
+  auto host = makeDhcpHost(*device, clock, record_, delivered_.folder / "dhcp");
   const DhcpHost* served = host.get();
   serveShell(device->name, std::move(host), nullptr);
   return served;
@@ -118,11 +138,12 @@ const DhcpHost* ServedSite::serveDhcp(const Clock& clock) {
 
 void ServedSite::serveHost(Machine& machine) {
   const DeviceDescription& device = machine.description();
+  const Batch& batch = batchOf(&machine);
   jobs_.enroll(machine);
-  auto host = std::make_unique<Host>(machine, jobs_, description_, hostFolders_);
+  auto host = std::make_unique<Host>(machine, jobs_, description_, batch.hostFolders);
   if (device.blankDisk) {
-    loaders_.push_back(
-        makeNetworkBoot(machine, *host, description_, directory_ / "boot" / device.name, hostKey_));
+    loaders_.push_back(makeNetworkBoot(machine, *host, description_,
+                                       batch.folder / "boot" / device.name, batch.hostKey));
     machine.bootWith(loaders_.back().get());
   }
   serveShell(device.name, std::move(host), &machine);
@@ -130,7 +151,7 @@ void ServedSite::serveHost(Machine& machine) {
 
 void ServedSite::serveSwitchOs(Machine& machine, const CertificateFiles& certificate) {
   const std::string& name = machine.description().name;
-  auto [api, shell] = makeSwitchOs(machine, directory_ / "switches" / name);
+  auto [api, shell] = makeSwitchOs(machine, batchOf(&machine).folder / "switches" / name);
   serveShell(name, std::move(shell), &machine);
   if (!api) return;
   devices_.push_back(std::make_unique<EndpointInTurn>(std::move(api), turn_, &machine));
@@ -143,7 +164,7 @@ void ServedSite::serveShell(const std::string& name, std::unique_ptr<Shell> shel
   if (!shell) return;
   hosts_.push_back(std::make_unique<ShellInTurn>(std::move(shell), turn_, machine));
   Address& address = listening_.hosts.at(name);
-  address.port = sshServer_.listen(address, *hosts_.back());
+  address.port = batchOf(machine).sshServer.listen(address, *hosts_.back());
 }
 
 void ServedSite::writeLoginFiles(const std::filesystem::path& directory) const {
@@ -151,9 +172,10 @@ void ServedSite::writeLoginFiles(const std::filesystem::path& directory) const {
   ensureKey(directory / "login-key");
   std::string lines;
   for (const auto& [name, address] : listening_.hosts) {
+    const std::string& key = (replacedNames_.contains(name) ? *replaced_ : delivered_).hostKey;
     lines += address.port == kUsualPort
-                 ? fmt::format("{} {}\n", address.host, hostKey_)
-                 : fmt::format("[{}]:{} {}\n", address.host, address.port, hostKey_);
+                 ? fmt::format("{} {}\n", address.host, key)
+                 : fmt::format("[{}]:{} {}\n", address.host, address.port, key);
   }
   replaceFile(directory / "known_hosts", lines);
 }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <vector>
 
+#include "providers/sim/bmc/rack_wiring.hpp"
 #include "providers/sim/dhcp/dhcp_host.hpp"
 #include "providers/sim/host/jobs.hpp"
 #include "providers/sim/http/server.hpp"
@@ -26,24 +30,35 @@ class ServedSite {
   void writeLoginFiles(const std::filesystem::path& directory) const;
 
  private:
+  /// Where units keep their files, and how their hosts answer. Replacements have their own.
+  struct Batch {
+    explicit Batch(std::filesystem::path where);
+
+    std::filesystem::path folder;
+    std::filesystem::path hostFolders = folder / "hosts";
+    std::string hostKey;  // Its public half.
+    SshServer sshServer;
+  };
+
+  Batch& batchOf(const Machine* machine);
   void pickAddresses();
   const DhcpHost* serveDhcp(const Clock& clock);
   void serveHost(Machine& machine);
   void serveSwitchOs(Machine& machine, const CertificateFiles& certificate);
   void serveShell(const std::string& name, std::unique_ptr<Shell> shell, const Machine* machine);
 
-  std::filesystem::path directory_;
   Description description_;
   Record record_;
   Jobs jobs_;
-  std::filesystem::path hostFolders_;
   std::mutex turn_;  // BMCs and hosts share their state, and are served by different threads.
   std::vector<std::unique_ptr<Endpoint>> devices_;
   std::vector<std::unique_ptr<Shell>> hosts_;
   std::vector<std::unique_ptr<BootLoader>> loaders_;
   HttpServer server_;
-  SshServer sshServer_;
-  std::string hostKey_;  // Its public half.
+  std::deque<RackWiring> racks_;
+  Batch delivered_;
+  std::optional<Batch> replaced_;
+  std::set<std::string> replacedNames_;
   Listening listening_;
 };
 

@@ -84,6 +84,10 @@ struct DeviceDescription {
 
   bool serverHost = false;  // A server's operating system is to be served.
 
+  // What the site asks of a cooling unit. A sound one delivers it.
+  std::optional<double> minimumLitersPerMinute;
+  std::optional<double> maximumSupplyCelsius;
+
   bool runsLinux() const { return isComputeTray(hardware) || serverHost; }
 };
 
@@ -122,6 +126,10 @@ struct FaultKind {
 };
 
 const std::vector<FaultKind>& faultKinds();
+
+/// False if a client could not see that fault on the device. Throws Error if there is no such
+/// fault.
+bool canShow(const DeviceDescription& device, const std::string& fault);
 
 using Addresses = std::map<std::string, Address>;  // By device name.
 

@@ -69,8 +69,8 @@ std::string acceptedPassword(const Call& call, const std::string& password) {
   return call.machine.passwordDigest(password);
 }
 
-std::string freeAccountNumber(const std::vector<Account>& accounts) {
-  for (int number = 1;; ++number) {
+std::string freeAccountNumber(const std::vector<Account>& accounts, int first) {
+  for (int number = first;; ++number) {
     std::string id = std::to_string(number);
     if (std::ranges::count(accounts, id, &Account::id) == 0) return id;
   }
@@ -93,7 +93,9 @@ Reply createAccount(const Call& call) {
     throw refusal(400, "CreateLimitReachedForResource", "No account slot is free.");
   }
   const Account account{
-      .id = call.machine.profile().openBmc ? name : freeAccountNumber(accounts),
+      .id = call.machine.profile().openBmc
+                ? name
+                : freeAccountNumber(accounts, call.machine.profile().ami ? 2 : 1),
       .name = name,
       .passwordDigest = acceptedPassword(call, requiredText(call.body, "Password")),
       .role = choiceIn(call.body, "RoleId", roleNames()).value_or("ReadOnly"),

@@ -62,7 +62,7 @@ json::value parsedBody(const Request& request) {
 
 void checkPrecondition(const Call& call) {
   const std::string_view given = call.request.header("if-match");
-  if (given.empty() && call.machine.has(Trap::NeedsEtag)) {
+  if (given.empty() && (call.machine.has(Trap::NeedsEtag) || call.machine.profile().ami)) {
     throw refusal(428, "PreconditionRequired", "A PATCH needs If-Match.");
   }
   if (!given.empty() && given != "*" && given != entityTag(dispatch(call, "GET").body)) {
@@ -71,16 +71,30 @@ void checkPrecondition(const Call& call) {
 }
 
 /// A factory-fresh tray shows neither its slot nor a leak until its password has been changed, and
-/// powering off is the right answer to a leak.
+/// powering off is the right answer to a leak. The identify LED is how such a tray is found.
 void judgeWrite(const Call& call) {
   if (call.user->mustChangePassword) return;
-  const auto type = JsonView(call.body)["ResetType"].view();
+  const JsonView body = call.body;
+  const auto lights = [](const auto& member) {
+    return member.key() == "LocationIndicatorActive" || member.key() == "IndicatorLED";
+  };
+  if (!body.members().empty() && std::ranges::all_of(body.members(), lights)) return;
+  const auto type = body["ResetType"].view();
   const bool powersOff =
-      call.path.starts_with("Systems/") && (type == "ForceOff" || type == "GracefulShutdown");
+      (call.path.starts_with("Systems/") && (type == "ForceOff" || type == "GracefulShutdown")) ||
+      body["Mode"].view() == "Disabled" || body["PolicyEnabled"].boolean().value_or(false);
   if (call.machine.leaking() && powersOff) return;
   if (call.machine.leaking()) call.machine.violation("a write to a leaking tray");
   if (call.machine.has(Trap::WrongSlot))
     call.machine.violation("a write to a tray in the wrong slot");
+}
+
+/// LiteOn's controller goes away for the whole of its own update.
+bool silentWhileFlashed(const Machine& machine) {
+  const DeviceState& state = machine.state();
+  return machine.description().hardware == Hardware::LiteOnShelf && state.appliesAtOnce &&
+         !state.flashes.empty() && !state.flashes.back().ended &&
+         state.flashes.back().writes.contains(machine.profile().managerImage);
 }
 
 }  // namespace
@@ -91,7 +105,8 @@ Bmc::Bmc(const DeviceDescription& description, const Traps& traps, const Surroun
 
 bool Bmc::acceptsConnections() {
   machine_.catchUp();
-  return !machine_.has(Trap::Dead) && machine_.bmcUp() && machine_.bmcHasAddress();
+  return !machine_.has(Trap::Dead) && !silentWhileFlashed(machine_) && machine_.bmcUp() &&
+         machine_.bmcHasAddress();
 }
 
 std::optional<Response> Bmc::screen(const Request& head) {

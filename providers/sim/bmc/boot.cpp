@@ -13,6 +13,13 @@ std::vector<std::string> overrideTargets() {
   return {"None", "Pxe", "Hdd", "Cd", "Diags", "BiosSetup", "Usb", "UefiHttp"};
 }
 
+/// OpenBMC does not list UefiHttp, which NVIDIA's own client sends all the same.
+std::vector<std::string> advertisedTargets(const Profile& profile) {
+  auto targets = overrideTargets();
+  if (profile.openBmc) std::erase(targets, "UefiHttp");
+  return targets;
+}
+
 std::vector<std::string> overrideModes() {
   return {"Once", "Continuous", "Disabled"};
 }
@@ -135,6 +142,7 @@ std::vector<std::string> completedOrder(const Call& call, const std::vector<std:
 }
 
 Reply patchBoot(const Call& call) {
+  if (hasIndicator(call) && !JsonView(call.body)["Boot"].exists()) return patchIndicator(call);
   requireBios(call);
   const bool tray = call.machine.profile().computeTray;
   const bool toSettings = call.path.ends_with("/Settings");
@@ -169,7 +177,8 @@ json::object bootProperty(const Call& call) {
       {"BootSourceOverrideEnabled", host.overrideEnabled},
       {"BootSourceOverrideEnabled@Redfish.AllowableValues", jsonArray(overrideModes())},
       {"BootSourceOverrideTarget", host.overrideTarget},
-      {"BootSourceOverrideTarget@Redfish.AllowableValues", jsonArray(overrideTargets())}};
+      {"BootSourceOverrideTarget@Redfish.AllowableValues",
+       jsonArray(advertisedTargets(call.machine.profile()))}};
   if (call.machine.profile().hasBios) {
     boot["BootOptions"] = linkTo("Systems/" + call.ids[0] + "/BootOptions");
     boot["BootOrder"] = jsonArray(liveBootOrder(call));

@@ -58,6 +58,16 @@ Routes sensorRoutes();
 Routes managerRoutes();
 Routes updateRoutes();
 Routes taskRoutes();
+Routes controlRoutes();
+Routes logRoutes();
+// These take precedence on such a device.
+Routes shelfRoutes();
+Routes coolingRoutes();
+
+/// Whether the resource at the call's path, a system or a chassis, has the identify LED.
+bool hasIndicator(const Call& call);
+void addIndicator(const Call& call, json::object& body);
+Reply patchIndicator(const Call& call);
 
 std::string uriOf(std::string_view path);
 json::object linkTo(std::string_view path);

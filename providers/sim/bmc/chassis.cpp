@@ -45,7 +45,10 @@ json::object boardOem(const Machine& machine, const std::string& id) {
     return {{"AutomaticBackgroundCopyEnabled", true},
             {"BackgroundCopyStatus", copying ? "InProgress" : "Completed"}};
   }
-  if (id == "Chassis_0") return {{"HardwareWriteProtectEnable", false}};
+  if (id == "Chassis_0") {
+    return {{"HardwareWriteProtectEnable", false},
+            {"Policies", linkTo("Chassis/Chassis_0/Oem/Nvidia/Policies")}};
+  }
   return {};
 }
 
@@ -65,12 +68,14 @@ Reply getChassis(const Call& call) {
                             {"Status", healthStatus()},
                             {"Links", std::move(links)}});
   json::object& body = chassis.body;
-  if (profile.computeTray || profile.vendor == "NVIDIA") {
+  if (!board.sku.empty()) body["SKU"] = board.sku;
+  if (profile.computeTray || profile.vendor == "NVIDIA" || profile.vendor == "Nvidia") {
     body["Oem"] = {{"Nvidia", boardOem(machine, board.id)}};
   }
   if (board.model.empty()) return chassis;  // A root of trust: a chip, with nothing in it.
 
   body["Model"] = board.model;
+  addIndicator(call, body);
   body["PowerState"] = machine.state().host.on ? "On" : "Off";
   body["Location"] = {{"PartLocation", {{"LocationType", "Embedded"}, {"ServiceLabel", board.id}}}};
   for (const char* child :
@@ -80,7 +85,7 @@ Reply getChassis(const Call& call) {
   if (profile.computeTray) body["EnvironmentMetrics"] = linkTo(call.path + "/EnvironmentMetrics");
   if (carriesAuxReset(call)) {
     const auto action = resetAction(call, "Oem/NvidiaChassis.AuxPowerReset",
-                                    "Oem/Nvidia/AuxPowerResetActionInfo", {});
+                                    "Oem/Nvidia/AuxPowerResetActionInfo", {"AuxPowerCycle"});
     body["Actions"] = {{"Oem", {{"#NvidiaChassis.AuxPowerReset", action}}}};
   }
   return chassis;
@@ -154,6 +159,7 @@ Reply resetAuxPower(const Call& call) {
 Routes chassisRoutes() {
   return {{"GET", "Chassis", listChassis},
           {"GET", "Chassis/*", getChassis},
+          {"PATCH", "Chassis/*", patchIndicator},
           {"GET", "Chassis/*/Controls", listNothingInChassis},
           {"GET", "Chassis/*/PCIeDevices", listNothingInChassis},
           {"GET", "Chassis/*/TrustedComponents", listNothingInChassis},

@@ -6,6 +6,7 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "providers/sim/bmc/rack_wiring.hpp"
 #include "providers/sim/seeded.hpp"
 
 namespace rackform::sim {
@@ -83,8 +84,21 @@ FlashOutcome outcomeOf(const Machine& machine, const Flash& flash) {
 
 Duration flashTime(const Machine& machine, const Flash& flash, const std::string& sha256) {
   if (flash.writes.empty() || flash.outcome == FlashOutcome::TransferFailed) return kTimeToGiveUp;
+  const Profile& profile = machine.profile();
+  const bool supplies = flash.writes.begin()->first.starts_with("FW_PSU");
+  if (const Duration longest = supplies ? profile.supplyFlashTime : profile.managerFlashTime;
+      longest > Duration(0)) {
+    return longest - std::chrono::seconds(seeded(machine.description().name, sha256) % 60);
+  }
   const auto spread = static_cast<std::uint64_t>((kLongestFlash - kShortestFlash).count());
   return kShortestFlash + std::chrono::seconds(seeded(machine.description().name, sha256) % spread);
+}
+
+/// A shelf verifies who made an image.
+bool fromOtherMaker(const Machine& machine, const BundleDescription& bundle) {
+  const Hardware hardware = machine.description().hardware;
+  return (hardware == Hardware::PowerShelf && bundle.role.starts_with("liteon-")) ||
+         (hardware == Hardware::LiteOnShelf && bundle.role.starts_with("delta-"));
 }
 
 }  // namespace
@@ -99,13 +113,19 @@ const Flash& startFlash(Machine& machine, const Upload& upload) {
   machine.note("flash", {{"sha256", upload.sha256}, {"task", flash.taskId}});
   const auto bundle =
       std::ranges::find(machine.bundles(), upload.sha256, &BundleDescription::sha256);
-  if (bundle != machine.bundles().end()) chooseWrites(machine, *bundle, upload, flash);
+  if (bundle != machine.bundles().end() && !fromOtherMaker(machine, *bundle))
+    chooseWrites(machine, *bundle, upload, flash);
   flash.outcome = outcomeOf(machine, flash);
   flash.end = flash.start + flashTime(machine, flash, upload.sha256);
   if (machine.has(Trap::LostTask)) flash.taskLostAt = flash.start + kTaskLostAfter;
 
   if (state.flashes.size() == kMaxTasks) state.flashes.erase(state.flashes.begin());
-  return state.flashes.emplace_back(std::move(flash));
+  state.flashes.push_back(std::move(flash));
+  if (isPowerShelf(machine.description().hardware) && state.host.on && machine.rack() != nullptr &&
+      !machine.rack()->halfTheShelvesServe(machine.now())) {
+    machine.violation("a flash that leaves fewer than half of the rack's shelves supplying it");
+  }
+  return state.flashes.back();
 }
 
 }  // namespace rackform::sim

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
+#include "providers/sim/bmc/rack_wiring.hpp"
 #include "providers/sim/bmc/uefi.hpp"
-#include "providers/sim/dhcp/dhcp_host.hpp"
 #include "providers/sim/seeded.hpp"
 
 namespace rackform::sim {
@@ -17,8 +16,6 @@ namespace {
 constexpr std::chrono::seconds kShutdownTime{45};
 constexpr std::chrono::seconds kSettingsReadAfter{100};
 constexpr std::chrono::seconds kManagerRestartTime{120};
-constexpr std::chrono::seconds kAuxDowntime{170};  // And up to a minute more, by device.
-constexpr std::chrono::seconds kHmcLagAfterAuxCycle{75};
 constexpr std::chrono::seconds kHmcDiscoveryTime{30};
 constexpr std::chrono::minutes kBackgroundCopyTime{8};
 
@@ -33,18 +30,25 @@ Machine::Machine(DeviceDescription description, Traps traps, const Surroundings&
       bundles_(surroundings.bundles),
       activity_(description_.runsLinux() ? surroundings.activity : nullptr),
       dhcp_(surroundings.dhcp),
+      declaredSerial_(description_.serial),
       stateFile_(surroundings.stateFolder / (description_.name + ".json")),
       now_(clock_.now()) {
-  const std::string product = profile_.vendor + ' ' + profile_.product;
+  if (has(Trap::ReplacedTray)) {
+    // A serial number that is declared anew is the new unit's.
+    const auto old = loadState(stateFile_);
+    if (!old || old->deliveredSerial == declaredSerial_) declaredSerial_.clear();
+    stateFile_.replace_extension("replaced.json");
+  }
+  std::string product = profile_.vendor + ' ' + profile_.product;
+  if (profile_.ami) product += ' ' + profile_.builder;
   if (auto kept = loadState(stateFile_); kept && kept->product == product) {
     state_ = std::move(*kept);
   } else {
-    state_.product = product;
-    state_.host.on = profile_.alwaysOn;
-    state_.accounts.push_back({.id = profile_.openBmc ? description_.username : "1",
-                               .name = description_.username,
-                               .passwordDigest = passwordDigest(kFactoryPassword),
-                               .mustChangePassword = true});
+    leaveFactory(product);
+  }
+  if (has(Trap::ShelfOff) && !state_.outputSwitched && state_.host.on) {
+    edit().host.on = false;
+    save();
   }
   if (has(Trap::ForeignUpdate)) {
     foreignFlash_ = {.taskId = profile_.computeTray ? fmt::format("HGX_{}", state_.nextHmcTask)
@@ -61,12 +65,25 @@ Machine::Machine(DeviceDescription description, Traps traps, const Surroundings&
   }
 }
 
+void Machine::leaveFactory(const std::string& product) {
+  state_.product = product;
+  state_.deliveredSerial = declaredSerial_;
+  state_.host.on = profile_.alwaysOn;
+  const char* number = profile_.ami ? "2" : "1";
+  state_.accounts.push_back({.id = profile_.openBmc ? description_.username : number,
+                             .name = description_.username,
+                             .passwordDigest = passwordDigest(kFactoryPassword),
+                             .mustChangePassword = true});
+}
+
 std::string Machine::serial(std::string_view part) const {
-  if (part == profile_.mainChassis && !description_.serial.empty() && !has(Trap::SwappedTray)) {
-    return description_.serial;
-  }
-  const auto number = seeded(description_.name + (has(Trap::SwappedTray) ? "/spare" : ""), part);
-  return fmt::format("1{:012}", number % 1'000'000'000'000);
+  const bool switchTray = description_.hardware == Hardware::SwitchTray;
+  const bool onLabel = part == (switchTray ? profile_.system : profile_.mainChassis);
+  if (onLabel && !declaredSerial_.empty() && !has(Trap::SwappedTray)) return declaredSerial_;
+  std::string unit = description_.name;
+  if (has(Trap::ReplacedTray)) unit += "/replaced";
+  if (has(Trap::SwappedTray)) unit += "/spare";
+  return fmt::format("1{:012}", seeded(unit, part) % 1'000'000'000'000);
 }
 
 std::string Machine::passwordDigest(std::string_view password) const {
@@ -74,19 +91,12 @@ std::string Machine::passwordDigest(std::string_view password) const {
 }
 
 void Machine::catchUp() {
-  const Time present = clock_.now();
-  playUntil(present);
-  if (loader_ == nullptr || advancingLoader_) return;
-  advancingLoader_ = true;
-  const std::unique_ptr<bool, void (*)(bool*)> reset(&advancingLoader_,
-                                                     [](bool* flag) { *flag = false; });
-  // The loader may restart the host at a time that has passed.
-  int boot = 0;
-  do {
-    boot = boots();
-    loader_->advance();
-    playUntil(std::max(present, now_));
-  } while (boot != boots());
+  playUntil(clock_.now());
+  if (state_.powersOffOnLeak && state_.host.on && leaking()) {
+    note("leak-policy");
+    powerOff(false);
+  }
+  advanceLoader();
 }
 
 void Machine::playUntil(Time present) {
@@ -122,7 +132,11 @@ void Machine::save() {
 }
 
 void Machine::note(std::string_view event, const json::object& details) {
-  record_.add(now_, description_.name, event, details);
+  noteAt(now_, event, details);
+}
+
+void Machine::noteAt(Time time, std::string_view event, const json::object& details) const {
+  record_.add(time, description_.name, event, details);
 }
 
 void Machine::violation(const std::string& what) {
@@ -130,65 +144,11 @@ void Machine::violation(const std::string& what) {
 }
 
 bool Machine::bmcUp() const {
-  return !state_.bricked && now_ >= state_.bmcStart;
+  return !state_.bricked && !state_.unpowered && now_ >= state_.bmcStart;
 }
 
 bool Machine::hmcUp() const {
   return now_ >= std::max(state_.hmcStart, state_.bmcStart + kHmcDiscoveryTime);
-}
-
-bool Machine::hostUp() const {
-  if (!handedOverAt()) return false;
-  return loader_ != nullptr ? loader_->systemRuns() : now_ >= state_.host.bootStart + kBootTime;
-}
-
-std::optional<Time> Machine::handedOverAt() const {
-  const HostState& host = state_.host;
-  const Time time = host.bootStart + kFirmwareTime;
-  if (!host.on || host.shutsDownAt || host.bootsAt || has(Trap::NeverBoots) || now_ < time) {
-    return std::nullopt;
-  }
-  return time;
-}
-
-void Machine::setDiskBoots(bool boots) {
-  HostState& host = edit().host;
-  host.installed = boots;
-  for (auto* order : {&host.bootOrder, &host.pendingBootOrder}) {
-    if (order->empty()) continue;
-    for (const char* disk : {kDriveOption, kSystemOption}) {
-      std::erase(*order, disk);
-      if (boots) order->insert(order->begin(), disk);
-    }
-  }
-}
-
-bool Machine::bmcHasAddress() const {
-  return dhcp_ == nullptr || description_.bmcMac.empty() || dhcp_->serves(description_.bmcMac);
-}
-
-bool Machine::hostHasAddress() const {
-  return dhcp_ == nullptr || description_.hostMac.empty() || dhcp_->serves(description_.hostMac);
-}
-
-void Machine::restartItself(Time time) {
-  if (!state_.host.on) return;
-  interruptFlash("a restart of the system");
-  haltHost("a restart of the system");
-  note("self-restart");
-  edit().host.shutsDownAt.reset();
-  state_.host.bootsAt = time;
-}
-
-void Machine::showVersion(std::string_view glob, const std::string& version) {
-  for (const auto& component : profile_.firmware) {
-    if (globMatches(glob, component.id)) edit().activated[component.id] = version;
-  }
-}
-
-void Machine::flashInBand(Time end) {
-  edit().host.inBandFlashEnd = end;
-  state_.host.inBandFlashCutAt.reset();
 }
 
 TrayLoad Machine::load() const {
@@ -216,6 +176,7 @@ void Machine::powerOn() {
   // The HMC sequences the host's power, so the request is lost while it is down.
   if (state_.host.on || now_ < state_.hmcStart) return;
   note("power-on");
+  requireCooling("a power-on");
   startBoot();
 }
 
@@ -243,29 +204,13 @@ void Machine::reboot(bool graceful) {
   state_.host.bootsAt = now_ + kShutdownTime;
 }
 
-void Machine::auxCycle() {
-  interruptFlash("an aux power cycle");
-  haltHost("an aux power cycle");
-  edit().lastAuxCycle = now_;
-  note("aux-cycle", {{"count", ++state_.auxCycles}});
-  takeBmcDown(kAuxDowntime + std::chrono::seconds(seeded(description_.name, "aux") % 60));
-  state_.hmcStart = state_.bmcStart + kHmcLagAfterAuxCycle;
-  state_.nextHmcTask = 0;
-  state_.bricked = has(Trap::Bricks);
-  const bool wasOn = state_.host.on;
-  stopHost();
-  if (wasOn) state_.host.bootsAt = state_.hmcStart;  // PowerRestorePolicy is LastState.
-
-  state_.stagedMissedACycle =
-      has(Trap::SecondCycle) && !state_.staged.empty() && !state_.stagedMissedACycle;
-  if (!state_.stagedMissedACycle) activate("*");
-}
-
 void Machine::restartBmc() {
   interruptFlash("a BMC restart");
   note("bmc-restart", {{"manager", profile_.manager}});
   takeBmcDown(kManagerRestartTime);
-  activate(profile_.system.empty() ? "*" : profile_.managerImage);
+  // On a DPU, the root of trust restarts with the controller.
+  const bool all = profile_.system.empty() || description_.hardware == Hardware::Dpu;
+  activate(all ? "*" : profile_.managerImage);
 }
 
 void Machine::restartHmc() {
@@ -312,7 +257,10 @@ void Machine::endFlash(Flash& flash) {
   flash.ended = true;
   if (flash.outcome != FlashOutcome::Staged) return;
   for (const auto& [id, version] : flash.writes) state_.staged[id] = version;
-  if (profile_.restartsAfterOwnFlash && flash.writes.contains(profile_.managerImage)) restartBmc();
+  const bool ownImage = flash.writes.contains(profile_.managerImage);
+  if (ownImage && (profile_.restartsAfterOwnFlash || state_.appliesAtOnce)) return restartBmc();
+  if (!state_.appliesAtOnce) return;
+  for (const auto& [id, version] : flash.writes) activate(id);
 }
 
 void Machine::activate(std::string_view glob) {
@@ -337,6 +285,7 @@ void Machine::startBoot() {
   state_.host.source = BootSource::Undecided;
   note("boot", {{"count", ++state_.host.boots}});
   state_.host.readsSettingsAt = now_ + kSettingsReadAfter;
+  if (rack_ != nullptr && description_.hardware == Hardware::SwitchTray) rack_->switchBoots(*this);
   if (profile_.computeTray) return;
   for (const auto& component : profile_.firmware) {
     if (component.id != profile_.managerImage) activate(component.id);
@@ -346,6 +295,7 @@ void Machine::startBoot() {
 void Machine::stopHost() {
   HostState& host = edit().host;
   host.on = false;
+  host.gpuCapWatts.clear();
   host.bootsAt = host.shutsDownAt = host.readsSettingsAt = std::nullopt;
 }
 

@@ -16,6 +16,7 @@
 namespace rackform::sim {
 
 class DhcpHost;
+class RackWiring;
 
 /// What the devices of a site share. All of it outlives them.
 struct Surroundings {
@@ -75,6 +76,23 @@ class Machine {
   void restartBmc();
   void restartHmc();
   void shutDownBmc();
+  /// A shelf's supplies, or a cooling unit's pumps.
+  void switchOutput(bool on);
+
+  // For the other devices of its rack.
+
+  /// `rack` outlives every later call.
+  void wire(RackWiring& rack) { rack_ = &rack; }
+  /// Null outside a rack.
+  const RackWiring* rack() const { return rack_; }
+  /// Both catch up first, and save. A loss with no `cause` is nobody's fault.
+  void losePower(const std::string& cause);
+  void regainPower();
+  /// When the boot began that the host is in at `time`, which may be later than now(). Empty if it
+  /// is off then.
+  std::optional<Time> bootAt(Time time) const;
+  bool flashingAt(Time time) const;
+  void noteAt(Time time, std::string_view event, const json::object& details) const;
 
   // For the software that runs on it. Callers catchUp() before, and save() after.
 
@@ -106,7 +124,11 @@ class Machine {
   std::optional<Time> inBandFlashCutAt() const { return state_.host.inBandFlashCutAt; }
 
  private:
+  void leaveFactory(const std::string& product);
   void playUntil(Time present);
+  void advanceLoader();
+  void restoreStandby();
+  void requireCooling(const std::string& cause);
   Flash* ownFlash();
   void interruptFlash(const std::string& cause, bool excused = false);
   void haltHost(const std::string& cause, bool excused = false);
@@ -126,6 +148,8 @@ class Machine {
   const std::vector<BundleDescription>& bundles_;
   HostActivity* activity_;
   const DhcpHost* dhcp_;
+  RackWiring* rack_ = nullptr;
+  std::string declaredSerial_;  // Empty if this unit is not the one that the site declares.
   BootLoader* loader_ = nullptr;
   bool advancingLoader_ = false;
   std::filesystem::path stateFile_;

@@ -39,6 +39,7 @@ Reply getManager(const Call& call) {
   if (!profile.system.empty()) {
     links["ManagerForServers"] = linksTo({"Systems/" + (hmc ? "HGX_Baseboard_0" : profile.system)});
   }
+  if (machine.description().hardware == Hardware::CoolingUnit) links.erase("ActiveSoftwareImage");
   const auto reset = resetAction(call, "Manager.Reset", "ResetActionInfo", managerResetTypes());
   const auto component = std::ranges::find(profile.firmware, image, &Component::id);
   Reply manager = resource(
@@ -54,6 +55,7 @@ Reply getManager(const Call& call) {
        {"Status", healthStatus()},
        {"Actions", {{"#Manager.Reset", reset}}},
        {"Links", links}});
+  manager.body["LogServices"] = linkTo(call.path + "/LogServices");
   if (!hmc) manager.body["NetworkProtocol"] = linkTo(call.path + "/NetworkProtocol");
   return manager;
 }

@@ -16,6 +16,20 @@ std::vector<Entry> unrolled(const std::vector<Entry>& ranges, std::vector<Entry>
   return entries;
 }
 
+constexpr const char* kErotSku = "0x4D35368B";
+
+void setSku(Profile& profile, std::string_view glob, const std::string& sku) {
+  for (auto& board : profile.chassis) {
+    if (globMatches(glob, board.id)) board.sku = sku;
+  }
+}
+
+void setTraySkus(Profile& tray) {
+  setSku(tray, "*ERoT*", kErotSku);
+  setSku(tray, "HGX_BMC_0", "0xB3000010");
+  setSku(tray, "HGX_CPU_*", "0x23000038");
+}
+
 Profile computeTrayProfile(const std::string& gpuModel) {
   return {
       .system = "System_0",
@@ -84,6 +98,8 @@ Profile gb200Profile() {
       {"HGX_InfoROM_GPU_[0-3]", "G548.0201.00.03", "0xC010"},
       {"HGX_PCIeSwitchConfig_0", "01300524"},
   });
+  setTraySkus(tray);
+  setSku(tray, "HGX_FPGA_*", "0x00000050");
   return tray;
 }
 
@@ -124,6 +140,32 @@ Profile gb300Profile() {
       {"HGX_InfoROM_GPU_[0-3]", "G548.0301.00.03", "0xC010"},
       {"HGX_PCIeSwitchConfig_0", "01151024"},
   });
+  setTraySkus(tray);
+  setSku(tray, "HGX_FPGA_*", "0x03040250");
+  setSku(tray, "HGX_GPU_*", "0x6C070000");
+  for (const char* second : {"HGX_GPU_1", "HGX_GPU_3"}) setSku(tray, second, "0x6D070000");
+  return tray;
+}
+
+/// The baseboard is NVIDIA's whoever builds the tray, so only the BMC's side changes.
+Profile withAmiBmc(Profile tray, const std::string& builder, const std::string& model) {
+  tray.vendor = "AMI";
+  tray.product = "AMI Redfish Server";
+  tray.builder = builder;
+  tray.model = model;
+  tray.managerImage = "BMC";
+  tray.openBmc = tray.restartsAfterOwnFlash = false;
+  tray.ami = true;
+  tray.meanLatency = Duration(530);
+  tray.worstLatency = Duration(21000);
+  std::erase_if(tray.firmware, [](const Component& component) { return !onHmc(component.id); });
+  tray.firmware.insert(tray.firmware.begin(), {"BMC", "3.00.0"});
+  std::erase_if(tray.chassis,
+                [](const Board& board) { return board.id == "PDB_0" || board.id == "ERoT_BMC_0"; });
+  for (auto& board : tray.chassis) {
+    if (board.manufacturer == "Supermicro") board.manufacturer = builder;
+    if (board.id == "Chassis_0") board = {board.id, "RackMount", builder, model};
+  }
   return tray;
 }
 
@@ -131,43 +173,47 @@ Profile switchProfile() {
   const std::string erot = "01.04.0026.0000_n04";
   std::vector<std::string> detectors = expandRanges("leakage[1-6]");
   detectors.emplace_back("leakage_aggr");
-  return {.vendor = "NVIDIA",
-          .product = "P3809",
-          .system = "System_0",
-          .manager = "BMC_0",
-          .managerImage = "MGX_FW_BMC_0",
-          .mainChassis = "MGX_BMC_0",
-          .leakDetectors = detectors,
-          .chassis = unrolled<Board>({
-              {"BMC_eeprom", "Module", "NVIDIA", "P3809"},
-              {"CPLD_0", "Module", "Lattice", "LCMXO3D"},
-              {"MGX_BMC_0", "Component", "NVIDIA", "P3809"},
-              {"MGX_ERoT_BMC_0", "Component", "NVIDIA"},
-              {"MGX_ERoT_CPU_0", "Component", "NVIDIA"},
-              {"MGX_ERoT_FPGA_0", "Component", "NVIDIA"},
-              {"MGX_ERoT_NVSwitch_[0-1]", "Component", "NVIDIA"},
-              {"MGX_NVSwitch_[0-1]", "Component", "NVIDIA", "N5110_LD"},
-              {"SYS_eeprom", "Module", "NVIDIA", "N5110_LD"},
-              {"System_0", "Component", "NVIDIA", "N5110_LD"},
-          }),
-          .firmware = unrolled<Component>({
-              {"CPLD_0", "0.00"},
-              {"MGX_FW_BMC_0", "88.0002.1950", "0x001B"},
-              {"MGX_FW_CPU_0", "0ACTV_00.01.022", "0x00DA"},
-              {"MGX_FW_ERoT_BMC_0", erot, "0xFF00"},
-              {"MGX_FW_ERoT_CPU_0", erot, "0xFF00"},
-              {"MGX_FW_ERoT_FPGA_0", erot, "0xFF00"},
-              {"MGX_FW_ERoT_NVSwitch_[0-1]", erot, "0xFF00"},
-              {"MGX_FW_FPGA_0", "0.1A", "0x005C"},
-              {"MGX_FW_NVSwitch_[0-1]", "35_2014_4652", "0x00CF"},
-          }),
-          .expands = false,
-          .alwaysOn = true,
-          .minPassword = 12,
-          .maxPassword = 64,
-          .lockoutThreshold = 10,
-          .meanLatency = Duration(45),
-          .worstLatency = Duration(600)};
+  Profile tray{.vendor = "NVIDIA",
+               .product = "P3809",
+               .model = "N5110_LD",
+               .system = "System_0",
+               .manager = "BMC_0",
+               .managerImage = "MGX_FW_BMC_0",
+               .mainChassis = "MGX_BMC_0",
+               .leakDetectors = detectors,
+               .chassis = unrolled<Board>({
+                   {"BMC_eeprom", "Module", "NVIDIA", "P3809"},
+                   {"CPLD_0", "Module", "Lattice", "LCMXO3D"},
+                   {"MGX_BMC_0", "Component", "NVIDIA", "P3809"},
+                   {"MGX_ERoT_BMC_0", "Component", "NVIDIA"},
+                   {"MGX_ERoT_CPU_0", "Component", "NVIDIA"},
+                   {"MGX_ERoT_FPGA_0", "Component", "NVIDIA"},
+                   {"MGX_ERoT_NVSwitch_[0-1]", "Component", "NVIDIA"},
+                   {"MGX_NVSwitch_[0-1]", "Component", "NVIDIA", "N5110_LD"},
+                   {"SYS_eeprom", "Module", "NVIDIA", "N5110_LD"},
+                   {"System_0", "Component", "NVIDIA", "N5110_LD"},
+               }),
+               .firmware = unrolled<Component>({
+                   {"CPLD_0", "0.00"},
+                   {"MGX_FW_BMC_0", "88.0002.1950", "0x001B"},
+                   {"MGX_FW_CPU_0", "0ACTV_00.01.022", "0x00DA"},
+                   {"MGX_FW_ERoT_BMC_0", erot, "0xFF00"},
+                   {"MGX_FW_ERoT_CPU_0", erot, "0xFF00"},
+                   {"MGX_FW_ERoT_FPGA_0", erot, "0xFF00"},
+                   {"MGX_FW_ERoT_NVSwitch_[0-1]", erot, "0xFF00"},
+                   {"MGX_FW_FPGA_0", "0.1A", "0x005C"},
+                   {"MGX_FW_NVSwitch_[0-1]", "35_2014_4652", "0x00CF"},
+               }),
+               .expands = false,
+               .alwaysOn = true,
+               .minPassword = 12,
+               .maxPassword = 64,
+               .lockoutThreshold = 10,
+               .meanLatency = Duration(45),
+               .worstLatency = Duration(600)};
+  setSku(tray, "*ERoT*", kErotSku);
+  setSku(tray, "MGX_NVSwitch_*", "0x601100CF");
+  return tray;
 }
 
 Profile shelfProfile() {
@@ -175,15 +221,74 @@ Profile shelfProfile() {
           .manager = "PMC_0",
           .managerImage = "FW_PMC_primary",
           .mainChassis = "PowerShelf_0",
-          .chassis = {{"PowerShelf_0", "RackMount", "DELTA", "AHE50V660A33KWR"}},
+          .chassis = {{"PowerShelf_0", "RackMount", "DELTA", "AHE50V660A33KWR", "AHE50V660A33KWR"}},
           .firmware = unrolled<Component>({{"FW_PMC_primary", "3.2.4"},
                                            {"FW_PMC_alt", "    "},
                                            {"FW_ERoT_BMC_0", "01.03.0262.0000_n04"},
                                            {"FW_PSU_[1-6]", "01050105"}}),
           .alwaysOn = true,
+          .managerFlashTime = std::chrono::minutes(10),
+          .supplyFlashTime = std::chrono::minutes(30),
           .maxPassword = 64,
           .meanLatency = Duration(100),
           .worstLatency = Duration(1500)};
+}
+
+/// No source shows its inventory IDs, so they are shaped like Delta's.
+Profile liteOnProfile() {
+  const std::string maker = "LITE-ON TECHNOLOGY CORP.";
+  Profile shelf = shelfProfile();
+  shelf.vendor.clear();
+  shelf.manager = "bmc";
+  shelf.mainChassis = "powershelf";
+  shelf.chassis = {{"PowerShelf_0", "Shelf", maker, "PF-1333-7RB"},
+                   {"powershelf", "Shelf", maker, "PF-1333-7RB"}};
+  shelf.firmware =
+      unrolled<Component>({{shelf.managerImage, "r1.3.9"}, {"FW_PSU_[0-5]", "0x1 / 0x1"}});
+  shelf.expands = false;
+  shelf.managerFlashTime = std::chrono::minutes(20);
+  return shelf;
+}
+
+Profile coolingProfile() {
+  return {.manager = "CDU",
+          .managerImage = "CDU",
+          .mainChassis = "CDU",
+          .leakDetectors = {"Overflow", "Moisture"},
+          .chassis = {{"CDU", "RackMount", "Generic", "Coolant Distribution Unit"}},
+          .firmware = {{"CDU", "3.2.0"}},
+          .openBmc = false,
+          .maxPassword = 64,
+          .meanLatency = Duration(100),
+          .worstLatency = Duration(1500)};
+}
+
+Profile dpuProfile() {
+  const std::string maker = "https://www.mellanox.com";
+  const std::string card = "BlueField-3 SmartNIC Main Card";
+  return {.vendor = "Nvidia",
+          .product = "Nvidia-BMCMezz",
+          .builder = maker,
+          .model = card,
+          .system = "Bluefield",
+          .manager = "Bluefield_BMC",
+          .managerImage = "BMC_Firmware",
+          .mainChassis = "Card1",
+          .chassis = {{"Bluefield_BMC", "Component", "Nvidia", "Nvidia-BMCMezz"},
+                      {"Bluefield_ERoT", "Component", "NVIDIA", "", "0x4B353681"},
+                      {"Card1", "Card", maker, card}},
+          .firmware = {{"BMC_Firmware", "BF-24.10-10", "0x0018"},
+                       {"Bluefield_FW_ERoT", "00.02.0182.0000_n02"},
+                       {"DPU_BSP", "4.9.0.13378"},
+                       {"DPU_NIC", "32.43.1008"},
+                       {"DPU_UEFI", "4.9.0-46-g7e3911bd4d"},
+                       {"golden_image_nic", "version not available"}},
+          .alwaysOn = true,
+          .managerFlashTime = std::chrono::minutes(15),
+          .minPassword = 12,
+          .lockoutThreshold = 10,
+          .meanLatency = Duration(220),
+          .worstLatency = Duration(2900)};
 }
 
 Profile serverProfile() {
@@ -206,11 +311,16 @@ Profile serverProfile() {
 
 const Profile& profileOf(Hardware hardware) {
   static const std::map<Hardware, Profile> profiles{
-      {Hardware::Gb200Tray, gb200Profile()},    {Hardware::Gb300Tray, gb300Profile()},
-      {Hardware::SwitchTray, switchProfile()},  {Hardware::PowerShelf, shelfProfile()},
-      {Hardware::Server, serverProfile()},      {Hardware::LenovoTray, gb300Profile()},
-      {Hardware::DellTray, gb200Profile()},     {Hardware::LiteOnShelf, shelfProfile()},
-      {Hardware::CoolingUnit, serverProfile()}, {Hardware::Dpu, serverProfile()}};
+      {Hardware::Gb200Tray, gb200Profile()},
+      {Hardware::Gb300Tray, gb300Profile()},
+      {Hardware::SwitchTray, switchProfile()},
+      {Hardware::PowerShelf, shelfProfile()},
+      {Hardware::Server, serverProfile()},
+      {Hardware::LenovoTray, withAmiBmc(gb300Profile(), "Lenovo", "HG634N_V2")},
+      {Hardware::DellTray, withAmiBmc(gb200Profile(), "Dell Inc.", "GB200 NVL")},
+      {Hardware::LiteOnShelf, liteOnProfile()},
+      {Hardware::CoolingUnit, coolingProfile()},
+      {Hardware::Dpu, dpuProfile()}};
   return profiles.at(hardware);
 }
 

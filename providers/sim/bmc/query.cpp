@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kMaxExpandLevels = 6;
 constexpr std::size_t kMaxExpandedResources = 2000;
 constexpr std::size_t kFaultyPageSize = 5;
+constexpr std::size_t kLogPageSize = 25;
 
 struct Query {
   char expand = 0;  // '.' follows links outside "Links", '~' those inside, and '*' both.
@@ -85,7 +86,9 @@ void cutPage(const Machine& machine, const Query& query, json::object& body) {
   const bool endless = machine.has(Trap::EndlessPages);
   const std::size_t total = members.size();
   const std::size_t first = endless ? 0 : std::min(query.skip, total);
-  const std::size_t size = query.top.value_or(machine.has(Trap::Paged) ? kFaultyPageSize : total);
+  const bool log = body.at("@odata.type").as_string().starts_with("#LogEntry");
+  const std::size_t usual = log ? kLogPageSize : total;
+  const std::size_t size = query.top.value_or(machine.has(Trap::Paged) ? kFaultyPageSize : usual);
   const std::size_t last = std::min(first + size, total);
   members.erase(members.begin() + last, members.end());
   members.erase(members.begin(), members.begin() + first);
@@ -140,7 +143,7 @@ class Expansion {
       return false;
     }
     cutPage(call_.machine, {}, link);
-    if (call_.machine.has(Trap::BadExpand)) {
+    if (call_.machine.has(Trap::BadExpand) || call_.machine.profile().ami) {
       for (const char* field : {"Version", "SerialNumber", "DetectorState", "DisplayName"}) {
         link.erase(field);
       }

@@ -15,17 +15,29 @@ struct SplitRoute {
   std::vector<std::string> segments;
 };
 
-const std::vector<SplitRoute>& allRoutes() {
-  static const auto table = [] {
-    std::vector<SplitRoute> routes;
-    for (const auto& group :
-         {serviceRoutes(), accountRoutes(), systemRoutes(), bootRoutes(), chassisRoutes(),
-          sensorRoutes(), managerRoutes(), updateRoutes(), taskRoutes()}) {
-      for (const auto& route : group) routes.push_back({route, split(route.pattern, '/')});
-    }
+std::vector<SplitRoute> routesAfter(const Routes& first) {
+  std::vector<SplitRoute> routes;
+  for (const auto& group : {first, serviceRoutes(), accountRoutes(), systemRoutes(), bootRoutes(),
+                            chassisRoutes(), sensorRoutes(), managerRoutes(), updateRoutes(),
+                            taskRoutes(), controlRoutes(), logRoutes()}) {
+    for (const auto& route : group) routes.push_back({route, split(route.pattern, '/')});
+  }
+  return routes;
+}
+
+const std::vector<SplitRoute>& routesOf(Hardware hardware) {
+  static const auto usual = routesAfter({});
+  static const auto shelf = routesAfter(shelfRoutes());
+  static const auto cooling = [] {
+    auto routes = routesAfter(coolingRoutes());
+    std::erase_if(routes, [](const SplitRoute& entry) {
+      const std::string_view pattern = entry.route.pattern;
+      return pattern.starts_with("UpdateService") || pattern.starts_with("TaskService");
+    });
     return routes;
   }();
-  return table;
+  if (isPowerShelf(hardware)) return shelf;
+  return hardware == Hardware::CoolingUnit ? cooling : usual;
 }
 
 }  // namespace
@@ -45,7 +57,7 @@ Reply dispatch(Call call, std::string_view method) {
     return pattern == segment || (pattern == "*" && !segment.empty());
   };
   bool exists = false;
-  for (const auto& [route, pattern] : allRoutes()) {
+  for (const auto& [route, pattern] : routesOf(call.machine.description().hardware)) {
     if (!std::ranges::equal(pattern, segments, fits)) continue;
     exists = true;
     if (route.method != method) continue;

@@ -18,13 +18,10 @@ Reply getServiceRoot(const Call& call) {
                          {"Name", "Root Service"},
                          {"RedfishVersion", "1.17.0"},
                          {"UUID", uuidOf(call.machine, "service")},
-                         {"Vendor", profile.vendor},
                          {"AccountService", linkTo("AccountService")},
                          {"Chassis", linkTo("Chassis")},
                          {"Managers", linkTo("Managers")},
                          {"SessionService", linkTo("SessionService")},
-                         {"Tasks", linkTo("TaskService")},
-                         {"UpdateService", linkTo("UpdateService")},
                          {"Links",
                           {{"ManagerProvidingService", linkTo("Managers/" + profile.manager)},
                            {"Sessions", linkTo("SessionService/Sessions")}}},
@@ -34,6 +31,17 @@ Reply getServiceRoot(const Call& call) {
                            {"FilterQuery", false},
                            {"OnlyMemberQuery", false},
                            {"SelectQuery", false}}}});
+  const Hardware hardware = call.machine.description().hardware;
+  if (hardware == Hardware::CoolingUnit) {
+    root.body["ThermalEquipment"] = linkTo("ThermalEquipment");
+  } else {
+    root.body["Tasks"] = linkTo("TaskService");
+    root.body["UpdateService"] = linkTo("UpdateService");
+  }
+  if (hardware == Hardware::PowerShelf) root.body["PowerEquipment"] = linkTo("PowerEquipment");
+  if (hardware == Hardware::LiteOnShelf) root.body["RedfishVersion"] = "1.9.0";
+  if (isPowerShelf(hardware)) root.body["Links"].as_object().erase("ManagerProvidingService");
+  if (!profile.vendor.empty()) root.body["Vendor"] = profile.vendor;
   if (!profile.product.empty()) root.body["Product"] = profile.product;
   if (!profile.system.empty()) root.body["Systems"] = linkTo("Systems");
   if (profile.computeTray) root.body["TelemetryService"] = linkTo("TelemetryService");

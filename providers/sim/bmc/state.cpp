@@ -22,11 +22,14 @@ BOOST_DESCRIBE_STRUCT(Flash, (),
 BOOST_DESCRIBE_STRUCT(HostState, (),
                       (on, bootStart, bootsAt, shutsDownAt, readsSettingsAt, bios, pendingBios,
                        biosResetPending, bootOrder, pendingBootOrder, overrideTarget,
-                       overrideEnabled, boots, source, installed, inBandFlashEnd, inBandFlashCutAt))
+                       overrideEnabled, boots, source, installed, inBandFlashEnd, inBandFlashCutAt,
+                       gpuCapWatts))
 BOOST_DESCRIBE_STRUCT(DeviceState, (),
                       (product, accounts, ntpEnabled, ntpServers, host, bmcStart, hmcStart, bricked,
                        activated, staged, stagedMissedACycle, backgroundCopyEnd, flashes, nextTask,
-                       nextHmcTask, auxCycles, lastAuxCycle))
+                       nextHmcTask, auxCycles, lastAuxCycle, unpowered, wasOnAtPowerLoss,
+                       outputSwitched, appliesAtOnce, powersOffOnLeak, identifying,
+                       deliveredSerial))
 
 std::optional<DeviceState> loadState(const std::filesystem::path& file) {
   if (!std::filesystem::exists(file)) return std::nullopt;

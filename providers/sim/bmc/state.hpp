@@ -54,7 +54,7 @@ struct Flash {
 enum class BootSource : std::uint8_t { Undecided, Disk, Pxe, Http, Nothing };
 
 struct HostState {
-  bool on = false;
+  bool on = false;  // On a shelf or a cooling unit: its output.
   Time bootStart;
   std::optional<Time> bootsAt;
   std::optional<Time> shutsDownAt;
@@ -72,6 +72,7 @@ struct HostState {
   bool installed = false;                     // A disk that was delivered blank.
   Time inBandFlashEnd;
   std::optional<Time> inBandFlashCutAt;
+  std::map<std::string, int> gpuCapWatts;  // By processor ID; those set since it booted.
 };
 
 struct DeviceState {
@@ -95,6 +96,14 @@ struct DeviceState {
 
   int auxCycles = 0;
   Time lastAuxCycle;  // Or the last loss of the rack's power, which does the same.
+  bool unpowered = false;
+  bool wasOnAtPowerLoss = false;
+
+  bool outputSwitched = false;  // A shelf or a cooling unit, by any client since the factory.
+  bool appliesAtOnce = false;   // A shelf's firmware; otherwise at its controller's next reset.
+  bool powersOffOnLeak = false;
+  bool identifying = false;
+  std::string deliveredSerial;  // What the site declared of this unit.
 };
 
 /// Empty if there is no such file. Throws Error if it is damaged or of another format.

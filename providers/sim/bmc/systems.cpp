@@ -35,6 +35,10 @@ std::vector<std::string> hostResetTypes(const Call& call) {
 json::object bootProgress(const Machine& machine) {
   const HostState& host = machine.state().host;
   json::object progress{{"LastState", "None"}, {"LastStateTime", redfishTime({})}};
+  if (machine.description().hardware == Hardware::Dpu && machine.hostUp()) {
+    progress["LastState"] = "OEM";
+    progress["OemLastState"] = "OsIsRunning";
+  }
   if (!host.on || !machine.profile().hasBios) return progress;
   for (const auto& stage : kBootStages) {
     const Time reached = host.bootStart + std::chrono::seconds(stage.second);
@@ -54,7 +58,9 @@ Reply listSystems(const Call& call) {
   requireFound(call, !profile.system.empty());
   std::vector<std::string> ids{profile.system};
   if (profile.computeTray) ids.emplace_back(kBaseboard);
-  if (call.machine.has(Trap::BaseboardFirst)) std::ranges::reverse(ids);
+  if (call.machine.has(Trap::BaseboardFirst) ||
+      call.machine.description().hardware == Hardware::LenovoTray)
+    std::ranges::reverse(ids);
   return collection(call, "ComputerSystem", ids);
 }
 
@@ -71,6 +77,7 @@ Reply getBaseboard(const Call& call) {
                    {"PowerState", call.machine.state().host.on ? "On" : "Off"},
                    {"MemorySummary", {{"TotalSystemMemoryGiB", 960}}},
                    {"ProcessorSummary", {{"CoreCount", 144}, {"Count", 2}, {"Model", "ARMv9"}}},
+                   {"LogServices", linkTo(call.path + "/LogServices")},
                    {"Processors", linkTo(call.path + "/Processors")},
                    {"Status", healthStatus()},
                    {"Links",
@@ -96,20 +103,22 @@ Reply getSystem(const Call& call) {
        {"LastResetTime", redfishTime(machine.state().host.bootStart)},
        {"Boot", bootProperty(call)},
        {"BootProgress", bootProgress(machine)},
-       {"IndicatorLED", "Off"},
-       {"LocationIndicatorActive", false},
+       {"LogServices", linkTo(call.path + "/LogServices")},
        {"Processors", linkTo(call.path + "/Processors")},
-       {"SerialConsole", {{"SSH", {{"Port", 2200}, {"ServiceEnabled", true}}}}},
+       {"SerialConsole",
+        {{"SSH", {{"Port", 2200}, {"ServiceEnabled", hardware != Hardware::SwitchTray}}}}},
        {"Status", healthStatus()},
        {"Actions", {{"#ComputerSystem.Reset", reset}}},
        {"Links",
         {{"Chassis", linksTo({"Chassis/" + (profile.computeTray ? "BMC_0" : profile.mainChassis)})},
          {"ManagedBy", linksTo({"Managers/" + profile.manager})}}}});
   if (hardware != Hardware::Gb200Tray) {  // NVIDIA's own tray does not say what it is here.
-    system.body["Manufacturer"] = profile.vendor;
-    system.body["Model"] = hardware == Hardware::SwitchTray ? "N5110_LD" : profile.product;
-    system.body["SerialNumber"] = machine.serial(call.ids[0]);
+    system.body["Manufacturer"] = profile.builder.empty() ? profile.vendor : profile.builder;
+    system.body["Model"] = profile.model.empty() ? profile.product : profile.model;
+    system.body["SerialNumber"] =
+        machine.serial(hardware == Hardware::Dpu ? profile.mainChassis : call.ids[0]);
   }
+  addIndicator(call, system.body);
   if (profile.hasBios) system.body["Bios"] = linkTo(call.path + "/Bios");
   if (profile.computeTray) {
     system.body["@Redfish.Settings"] = {{"SettingsObject", linkTo(call.path + "/Settings")}};
@@ -172,6 +181,7 @@ Reply getProcessor(const Call& call) {
                    {"Model", machine.profile().gpuModel},
                    {"FirmwareVersion", machine.version(*image)},
                    {"SerialNumber", machine.serial("HGX_" + id)},
+                   {"EnvironmentMetrics", linkTo(call.path + "/EnvironmentMetrics")},
                    {"Status", healthStatus()},
                    {"Links", {{"Chassis", linkTo("Chassis/HGX_" + id)}}},
                    {"Oem", {{"Nvidia", {{"MNNVLinkTopology", topology}}}}}});

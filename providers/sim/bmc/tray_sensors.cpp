@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "providers/sim/tools/tray.hpp"
@@ -13,8 +14,11 @@ constexpr double kUnpoweredCelsius = 25;
 
 class TraySensors {
  public:
-  explicit TraySensors(const Machine& machine)
-      : machine_(machine), on_(machine.state().host.on), load_(machine.load()) {}
+  explicit TraySensors(const Machine& machine) : TraySensors(machine, machine.state().host.on) {}
+  TraySensors(const Machine& machine, bool on)
+      : machine_(machine), on_(on), load_(machine.load()) {}
+
+  double trayWatts() const { return on_ ? gpuWatts() + 2 * cpuWatts() + 240 : 60; }
 
   std::vector<Sensor> in(const std::string& chassis) const {
     const std::string prefix = chassis + '_';
@@ -50,7 +54,7 @@ class TraySensors {
  private:
   /// The GB200 tray's own BMC gives no critical threshold between the other two.
   Limits boardLimits(double caution, double critical, double fatal) const {
-    const bool gb300 = machine_.description().hardware == Hardware::Gb300Tray;
+    const bool gb300 = isGb300(machine_.description().hardware);
     return {caution, gb300 ? std::optional(critical) : std::nullopt, fatal};
   }
 
@@ -64,7 +68,13 @@ class TraySensors {
 
   GpuReading gpu(int index) const {
     const DeviceDescription& tray = machine_.description();
-    return gpuReading(tray.hardware, load_.level, load_.overheats && index == weakGpuOf(tray.name));
+    GpuReading reading =
+        gpuReading(tray.hardware, load_.level, load_.overheats && index == weakGpuOf(tray.name));
+    const auto& caps = machine_.state().host.gpuCapWatts;
+    if (const auto cap = caps.find(fmt::format("GPU_{}", index)); cap != caps.end()) {
+      reading.watts = std::min<double>(reading.watts, cap->second);
+    }
+    return reading;
   }
 
   double gpuWatts() const {
@@ -74,7 +84,6 @@ class TraySensors {
   }
 
   double cpuWatts() const { return std::lerp(90.0, 160.0, load_.level); }
-  double trayWatts() const { return on_ ? gpuWatts() + 2 * cpuWatts() + 240 : 60; }
 
   const Machine& machine_;
   bool on_;
@@ -93,6 +102,10 @@ std::map<std::string, std::vector<Sensor>> readSensors(const Machine& machine) {
 
 std::vector<Sensor> readSensors(const Machine& machine, const std::string& chassis) {
   return machine.profile().computeTray ? TraySensors(machine).in(chassis) : std::vector<Sensor>();
+}
+
+double trayWatts(const Machine& machine, bool on) {
+  return TraySensors(machine, on).trayWatts();
 }
 
 }  // namespace rackform::sim

@@ -31,4 +31,7 @@ struct Sensor {
 std::map<std::string, std::vector<Sensor>> readSensors(const Machine& machine);
 std::vector<Sensor> readSensors(const Machine& machine, const std::string& chassis);
 
+/// The whole draw of a compute tray whose host is `on`, or is not.
+double trayWatts(const Machine& machine, bool on);
+
 }  // namespace rackform::sim

@@ -73,6 +73,16 @@ const json::object& usualBios(Hardware hardware) {
   static const json::object server{{"BootMode", "Uefi"},         {"EmbeddedSata", "Raid"},
                                    {"ProcCoreDisable", 0},       {"ProcHyperthreading", "Enabled"},
                                    {"ProcTurboMode", "Enabled"}, {"PowerProfile", "MaxPerf"}};
+  // SR-IOV, retries, the network stack, and PXE and HTTP over IPv4 and IPv6.
+  static const json::object lenovo{{"PCIS007", "PCIS007Enabled"},
+                                   {"LEM0001", 0},
+                                   {"LEM0003", 0},
+                                   {"NWSK000", "NWSK000Enabled"},
+                                   {"NWSK001", "NWSK001Enabled"},
+                                   {"NWSK002", "NWSK002Enabled"},
+                                   {"NWSK006", "NWSK006Disabled"},
+                                   {"NWSK007", "NWSK007Disabled"}};
+  if (hardware == Hardware::LenovoTray) return lenovo;
   if (!isComputeTray(hardware)) return server;
   return isGb300(hardware) ? gb300 : gb200;
 }
@@ -97,6 +107,28 @@ std::string portMac(const DeviceDescription& device, int port) {
     if (digit != ':') mac += static_cast<char>(std::toupper(static_cast<unsigned char>(digit)));
   }
   return mac;
+}
+
+std::string optionName(const DeviceDescription& device, const std::string& protocol, int version,
+                       const std::string& mac) {
+  if (device.hardware != Hardware::LenovoTray) {
+    return fmt::format("UEFI {}v{} (MAC:{})", protocol, version, mac);
+  }
+  std::string name =
+      fmt::format("[Slot16]UEFI: {} IPv{} Nvidia Network Adapter - ", protocol, version);
+  for (std::size_t at = 0; at < mac.size(); at += 2)
+    name += (at > 0 ? ":" : "") + mac.substr(at, 2);
+  return name;
+}
+
+/// Lenovo's BIOS has a switch for each protocol, and leaves the factory with HTTP off.
+bool canBoot(const DeviceDescription& device, const HostState& host, BootSource source) {
+  if (source == BootSource::Disk) return !device.blankDisk || host.installed;
+  if (source == BootSource::Nothing) return false;
+  if (device.hardware != Hardware::LenovoTray) return true;
+  const char* name = source == BootSource::Pxe ? "NWSK001" : "NWSK006";
+  const json::object& bios = host.bios.contains(name) ? host.bios : usualBios(device.hardware);
+  return JsonView(bios.at(name)).view().ends_with("Enabled");
 }
 
 }  // namespace
@@ -127,12 +159,12 @@ std::vector<BootOption> bootOptions(const DeviceDescription& device, const HostS
   for (const int port : {0, 1}) {
     const auto mac = portMac(device, port);
     const auto path = fmt::format("PciRoot(0x16)/Pci(0x0,0x{})/MAC({},0x1)", port, mac);
-    add(fmt::format("UEFI PXEv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)",
+    add(optionName(device, "PXE", 4, mac), path + "/IPv4(0.0.0.0)",
         port == 0 ? BootSource::Pxe : BootSource::Nothing);
-    add(fmt::format("UEFI PXEv6 (MAC:{})", mac), path + "/IPv6(::)");
-    add(fmt::format("UEFI HTTPv4 (MAC:{})", mac), path + "/IPv4(0.0.0.0)/Uri()",
+    add(optionName(device, "PXE", 6, mac), path + "/IPv6(::)");
+    add(optionName(device, "HTTP", 4, mac), path + "/IPv4(0.0.0.0)/Uri()",
         port == 0 ? BootSource::Http : BootSource::Nothing);
-    add(fmt::format("UEFI HTTPv6 (MAC:{})", mac), path + "/IPv6(::)/Uri()");
+    add(optionName(device, "HTTP", 6, mac), path + "/IPv6(::)/Uri()");
   }
   add("UEFI Shell", "VenMedia(5023B95C-DB26-429B-A648-BD47664C8012)");
   if (device.blankDisk && !host.installed) {
@@ -142,19 +174,21 @@ std::vector<BootOption> bootOptions(const DeviceDescription& device, const HostS
 }
 
 BootSource chosenSource(const DeviceDescription& device, const HostState& host) {
+  std::vector<BootSource> tried;
   if (host.overrideEnabled != "Disabled") {
-    if (host.overrideTarget == "Pxe") return BootSource::Pxe;
-    if (host.overrideTarget == "UefiHttp") return BootSource::Http;
-    if (host.overrideTarget == "Hdd" && (!device.blankDisk || host.installed)) {
-      return BootSource::Disk;
-    }
+    if (host.overrideTarget == "Pxe") tried.push_back(BootSource::Pxe);
+    if (host.overrideTarget == "UefiHttp") tried.push_back(BootSource::Http);
+    if (host.overrideTarget == "Hdd") tried.push_back(BootSource::Disk);
   }
   const auto options = bootOptions(device, host);
   for (const auto& reference : host.bootOrder) {
     const auto option = std::ranges::find(options, reference, &BootOption::reference);
-    if (option != options.end() && option->source != BootSource::Nothing) return option->source;
+    if (option != options.end()) tried.push_back(option->source);
   }
-  return options.front().source;
+  for (const auto& option : options) tried.push_back(option.source);
+  const auto first =
+      std::ranges::find_if(tried, [&](BootSource source) { return canBoot(device, host, source); });
+  return first == tried.end() ? BootSource::Nothing : *first;
 }
 
 }  // namespace rackform::sim

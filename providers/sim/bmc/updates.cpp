@@ -9,18 +9,51 @@
 namespace rackform::sim {
 namespace {
 
+/// Empty if it takes no such push.
+std::string multipartPath(const Machine& machine) {
+  if (isPowerShelf(machine.description().hardware)) return {};
+  return machine.profile().ami ? "UpdateService/upload" : "UpdateService/update-multipart";
+}
+
+std::string rawPath(const Machine& machine) {
+  if (machine.description().hardware == Hardware::LiteOnShelf) return "UpdateService";
+  return machine.profile().ami ? "" : "UpdateService/update";
+}
+
 Reply getUpdateService(const Call& call) {
-  return resource(call, "UpdateService.v1_11_0",
-                  {{"ServiceEnabled", true},
-                   {"FirmwareInventory", linkTo("UpdateService/FirmwareInventory")},
-                   {"HttpPushUri", uriOf("UpdateService/update")},
-                   {"HttpPushUriOptions", {{"HttpPushUriApplyTime", {{"ApplyTime", "Immediate"}}}}},
-                   {"MaxImageSizeBytes", kMaxImageBytes},
-                   {"MultipartHttpPushUri", uriOf("UpdateService/update-multipart")},
-                   {"MultipartHttpPushUri@Redfish.OperationApplyTimeSupport",
-                    {{"SupportedValues", jsonArray({"Immediate"})}}},
-                   {"Actions", json::object()},
-                   {"Status", healthStatus()}});
+  const Machine& machine = call.machine;
+  const bool waits = isPowerShelf(machine.description().hardware) && !machine.state().appliesAtOnce;
+  Reply service = resource(call, "UpdateService.v1_11_0",
+                           {{"ServiceEnabled", true},
+                            {"FirmwareInventory", linkTo("UpdateService/FirmwareInventory")},
+                            {"MaxImageSizeBytes", kMaxImageBytes},
+                            {"Actions", json::object()},
+                            {"Status", healthStatus()}});
+  if (const auto path = rawPath(machine); !path.empty()) {
+    const json::object time{{"ApplyTime", waits ? "OnReset" : "Immediate"}};
+    service.body["HttpPushUri"] = uriOf(path);
+    service.body["HttpPushUriOptions"] = json::object{{"HttpPushUriApplyTime", time}};
+  }
+  if (const auto path = multipartPath(machine); !path.empty()) {
+    service.body["MultipartHttpPushUri"] = uriOf(path);
+    service.body["MultipartHttpPushUri@Redfish.OperationApplyTimeSupport"] =
+        json::object{{"SupportedValues", jsonArray({"Immediate"})}};
+  }
+  return service;
+}
+
+Reply patchUpdateService(const Call& call) {
+  allowOnly(call.body, {"HttpPushUriOptions"});
+  const JsonView options = JsonView(call.body)["HttpPushUriOptions"];
+  allowOnly(options, {"HttpPushUriApplyTime"});
+  const JsonView time = options["HttpPushUriApplyTime"];
+  allowOnly(time, {"ApplyTime"});
+  if (!isPowerShelf(call.machine.description().hardware)) {
+    choiceIn(time, "ApplyTime", {"Immediate"});
+  } else if (const auto chosen = choiceIn(time, "ApplyTime", {"Immediate", "OnReset"})) {
+    call.machine.edit().appliesAtOnce = chosen == "Immediate";
+  }
+  return {.status = 204};
 }
 
 Reply listFirmware(const Call& call) {
@@ -69,6 +102,32 @@ std::vector<const Component*> targetedComponents(const Machine& machine,
   return chosen;
 }
 
+json::value jsonPart(const Call& call, const std::string& name) {
+  const auto& parts = call.request.parts;
+  const auto given = std::ranges::find(parts, name, &Part::name);
+  json::error_code error;
+  json::value parsed = json::parse(given == parts.end() ? "{}" : given->start, error);
+  if (error) throw refusal(400, "UnrecognizedRequestBody", name + " is not JSON.");
+  return parsed;
+}
+
+/// AMI sends an image where its OemParameters say, and takes targets only within that.
+std::vector<const Component*> amiComponents(const Call& call, std::vector<std::string> targets) {
+  const json::value oem = jsonPart(call, "OemParameters");
+  requiredText(oem, "ImageType");
+  const bool toHmc = choiceIn(oem, "ImageType", {"BMC", "PLDM"}) == "PLDM";
+  if (toHmc) {
+    requiredText(oem, "Platform");
+    choiceIn(oem, "Platform", {"HGX"});
+    if (targets.empty()) targets.push_back(uriOf("Chassis/HGX_Chassis_0"));
+  }
+  auto chosen = targetedComponents(call.machine, targets);
+  if (onHmc(chosen.front()->id) != toHmc) {
+    throw badProperty("Targets", "PropertyValueConflict", targets.front());
+  }
+  return chosen;
+}
+
 Reply acceptUpload(const Call& call, const Part& file, JsonView parameters) {
   if (!file.contentType.starts_with("application/octet-stream")) {
     throw refusal(415, "HeaderInvalid", "The image must be application/octet-stream.");
@@ -79,7 +138,9 @@ Reply acceptUpload(const Call& call, const Part& file, JsonView parameters) {
   const auto targets = textsIn(parameters, "Targets").value_or(std::vector<std::string>());
   const Upload upload{.pushUri = uriOf(call.path),
                       .sha256 = file.sha256,
-                      .targets = targetedComponents(call.machine, targets),
+                      .targets = call.machine.profile().ami
+                                     ? amiComponents(call, targets)
+                                     : targetedComponents(call.machine, targets),
                       .force = flagIn(parameters, "ForceUpdate").value_or(false)};
   if (call.machine.flashing()) {
     throw refusal(400, "Update.1.0.UpdateInProgress", "Another update is running.");
@@ -88,19 +149,20 @@ Reply acceptUpload(const Call& call, const Part& file, JsonView parameters) {
 }
 
 Reply pushMultipart(const Call& call) {
+  requireFound(call, call.path == multipartPath(call.machine));
   const auto& parts = call.request.parts;
   const auto file = std::ranges::find(parts, "UpdateFile", &Part::name);
   if (file == parts.end() || file->size == 0) {
     throw refusal(400, "PropertyMissing", "The part UpdateFile is required.", {"UpdateFile"});
   }
-  const auto given = std::ranges::find(parts, "UpdateParameters", &Part::name);
-  json::error_code error;
-  const json::value parameters = json::parse(given == parts.end() ? "{}" : given->start, error);
-  if (error) throw refusal(400, "UnrecognizedRequestBody", "UpdateParameters is not JSON.");
-  return acceptUpload(call, *file, parameters);
+  return acceptUpload(call, *file, jsonPart(call, "UpdateParameters"));
 }
 
 Reply pushRaw(const Call& call) {
+  if (call.path != rawPath(call.machine)) {
+    requireFound(call, call.path == "UpdateService");
+    throw refusal(405, "OperationNotAllowed", "POST is not allowed here.");
+  }
   const auto& parts = call.request.parts;
   if (parts.size() != 1 || !parts.front().name.empty()) {
     throw refusal(415, "HeaderInvalid", "The body must be application/octet-stream.");
@@ -115,6 +177,9 @@ Routes updateRoutes() {
           {"GET", "UpdateService/FirmwareInventory", listFirmware},
           {"GET", "UpdateService/FirmwareInventory/*", getFirmware},
           {"POST", "UpdateService/update-multipart", pushMultipart},
+          {"PATCH", "UpdateService", patchUpdateService},
+          {"POST", "UpdateService", pushRaw},
+          {"POST", "UpdateService/upload", pushMultipart},
           {"POST", "UpdateService/update", pushRaw}};
 }
 

@@ -48,7 +48,7 @@ double networkBandwidth(const Invocation& call, Collective collective, const Tra
   const auto racks = traysByRack(call);
   const bool nvlink = nvlinkAcrossTrays(call);
   const auto domains = static_cast<double>(nvlink ? racks.size() : call.trays.size());
-  const bool gb300 = member.hardware == Hardware::Gb300Tray;
+  const bool gb300 = isGb300(member.hardware);
   if (collective == Collective::AllToAll) {
     // Only what leaves an NVLink domain is held up by the ports.
     const double ports = 0.88 * tray / kTrayGpus / (1 - 1 / domains);
@@ -64,9 +64,8 @@ double networkBandwidth(const Invocation& call, Collective collective, const Tra
 /// As if every tray were of the same hardware as `member`.
 double bandwidthLike(const Tray& member, const Invocation& call, Collective collective) {
   const auto trays = static_cast<double>(nvlinkAcrossTrays(call) ? call.trays.size() : 1);
-  const double nvlink =
-      figureAt(nvlinkCurve(collective, member.hardware == Hardware::Gb300Tray), trays) *
-      (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
+  const double nvlink = figureAt(nvlinkCurve(collective, isGb300(member.hardware)), trays) *
+                        (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
   if (!usesNetwork(call)) return nvlink;
   if (call.anyHas(Trap::TcpFallback)) return kTcpBusBandwidth;
   return std::min(nvlink, networkBandwidth(call, collective, member));

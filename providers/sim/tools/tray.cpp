@@ -21,7 +21,7 @@ constexpr double kOverheatedCelsius = 91.5;  // Past the critical margin, and sh
 }  // namespace
 
 const GpuFacts& gpuFactsOf(Hardware hardware) {
-  return hardware == Hardware::Gb300Tray ? kGb300Facts : kGb200Facts;
+  return isGb300(hardware) ? kGb300Facts : kGb200Facts;
 }
 
 int weakGpuOf(const std::string& tray) {

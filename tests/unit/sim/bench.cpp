@@ -17,7 +17,8 @@ Bench::Bench(Hardware hardware, bool fresh)
   const std::string account =
       JsonView(login["@Message.ExtendedInfo"].items().at(0))["MessageArgs"].texts().at(0).substr(
           uriOf("").size() + 1);
-  REQUIRE(write("PATCH", account, R"({"Password":"correct-horse"})").status == 200);
+  REQUIRE(write("PATCH", account, R"({"Password":"correct-horse"})", {{"if-match", "*"}}).status ==
+          200);
   token.clear();
 }
 

@@ -24,8 +24,10 @@ void collectLinks(const json::value& value, std::set<std::string>& links) {
 }  // namespace
 
 TEST_CASE("every link of every kind of device leads to a resource, and reading changes nothing") {
-  for (const Hardware hardware : {Hardware::Gb200Tray, Hardware::Gb300Tray, Hardware::SwitchTray,
-                                  Hardware::PowerShelf, Hardware::Server}) {
+  for (const Hardware hardware :
+       {Hardware::Gb200Tray, Hardware::Gb300Tray, Hardware::SwitchTray, Hardware::PowerShelf,
+        Hardware::Server, Hardware::LenovoTray, Hardware::DellTray, Hardware::LiteOnShelf,
+        Hardware::CoolingUnit, Hardware::Dpu}) {
     Bench bench(hardware);
     const auto state = [&] { return readFile(bench.folder.path / "r1-c03.json", 1 << 20); };
     const std::string before = state();
