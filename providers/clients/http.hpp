@@ -25,6 +25,7 @@ struct Peer {
 };
 
 /// One part of a multipart/form-data body: `text`, or else a file streamed from disk.
+/// A file that is the only part, and has no name, is sent as the whole body instead.
 struct Part {
   std::string name;
   std::string contentType;

@@ -13,15 +13,6 @@ namespace {
 /// Below the shortest keep-alive that servers commonly use, and far below a BMC's restart.
 constexpr auto kSurelyKeptAlive = std::chrono::seconds(2);
 
-CURL* newCurlHandle() {
-  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
-  if (handle == nullptr) {
-    throw TransportError(TransportError::Kind::NotSent, "libcurl did not start");
-  }
-  return handle;
-}
-
 std::string hashCertificate(const X509* certificate) {
   const int size = i2d_X509(certificate, nullptr);
   if (size <= 0) return {};
@@ -32,6 +23,15 @@ std::string hashCertificate(const X509* certificate) {
 }
 
 }  // namespace
+
+CURL* newCurlHandle() {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  CURL* handle = started == CURLE_OK ? curl_easy_init() : nullptr;
+  if (handle == nullptr) {
+    throw TransportError(TransportError::Kind::NotSent, "libcurl did not start");
+  }
+  return handle;
+}
 
 Connection::Connection(Peer peer)
     : peer_(std::move(peer)),

@@ -13,6 +13,9 @@
 
 namespace rackform::http {
 
+/// Starts libcurl if need be. The caller owns the handle.
+CURL* newCurlHandle();
+
 /// A libcurl handle, which keeps one connection to one peer open between requests.
 class Connection {
  public:

@@ -76,7 +76,7 @@ class Exchange {
     if (method == "HEAD") {
       set(CURLOPT_NOBODY, 1L);
     } else if (!request_.parts.empty()) {
-      set(CURLOPT_MIMEPOST, upload_.emplace(handle_, request_.parts).form());
+      upload_.emplace(handle_, request_.parts).attach(handle_);
     } else if (!request_.body.empty() || method == "POST" || method == "PUT" || method == "PATCH") {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
       set(CURLOPT_POSTFIELDS, request_.body.data());
@@ -91,6 +91,8 @@ class Exchange {
     }
     addHeader("Expect:");
     if (!upload_) addHeader("Content-Type:");
+    if (upload_ && !upload_->contentType().empty())
+      addHeader("Content-Type: " + upload_->contentType());
     set(CURLOPT_HTTPHEADER, headers_.get());
   }
 

@@ -54,26 +54,49 @@ std::size_t Upload::onRead(char* buffer, std::size_t size, std::size_t count, vo
   }
 }
 
-Upload::Upload(CURL* handle, const std::vector<Part>& parts)
-    : form_(curl_mime_init(handle), curl_mime_free) {
+Upload::Stream& Upload::open(const Part& part) {
+  try {
+    return streams_.emplace_back(part);
+  } catch (const Error& error) {
+    throw TransportError(TransportError::Kind::BadRequest, error.what());
+  }
+}
+
+Upload::Upload(CURL* handle, const std::vector<Part>& parts) : form_(nullptr, curl_mime_free) {
+  if (parts.size() == 1 && parts[0].name.empty() && !parts[0].file.empty()) {
+    open(parts[0]);
+    return;
+  }
+  form_.reset(curl_mime_init(handle));
   for (const Part& part : parts) {
-    curl_mimepart* field = curl_mime_addpart(form());
+    curl_mimepart* field = curl_mime_addpart(form_.get());
     curl_mime_name(field, part.name.c_str());
     if (!part.contentType.empty()) curl_mime_type(field, part.contentType.c_str());
     if (part.file.empty()) {
       curl_mime_data(field, part.text.data(), part.text.size());
       continue;
     }
-    try {
-      streams_.emplace_back(part);
-    } catch (const Error& error) {
-      throw TransportError(TransportError::Kind::BadRequest, error.what());
-    }
-    Stream& stream = streams_.back();
+    Stream& stream = open(part);
     curl_mime_filename(field, part.file.filename().c_str());
     curl_mime_data_cb(field, static_cast<curl_off_t>(stream.remaining), onRead, nullptr, nullptr,
                       &stream);
   }
+}
+
+void Upload::attach(CURL* handle) {
+  if (form_) {
+    curl_easy_setopt(handle, CURLOPT_MIMEPOST, form_.get());
+    return;
+  }
+  Stream& stream = streams_.front();
+  curl_easy_setopt(handle, CURLOPT_POST, 1L);
+  curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(stream.remaining));
+  curl_easy_setopt(handle, CURLOPT_READFUNCTION, onRead);
+  curl_easy_setopt(handle, CURLOPT_READDATA, &stream);
+}
+
+std::string Upload::contentType() const {
+  return form_ ? "" : streams_.front().part.contentType;
 }
 
 std::string Upload::failure() const {

@@ -16,14 +16,17 @@
 
 namespace rackform::http {
 
-/// A multipart/form-data body whose files are read, and hashed, as libcurl sends them.
+/// A form, or one bare file. Files are read, and hashed, as libcurl sends them.
 /// It lives no longer than `parts`.
 class Upload {
  public:
   /// Opens every file now. Throws a TransportError of kind BadRequest.
   Upload(CURL* handle, const std::vector<Part>& parts);
 
-  curl_mime* form() const { return form_.get(); }
+  /// Makes it the body of the handle's request.
+  void attach(CURL* handle);
+  /// Empty for a form, whose type libcurl gives.
+  std::string contentType() const;
 
   /// Why the body was cut short; empty if it was not.
   std::string failure() const;
@@ -43,8 +46,10 @@ class Upload {
 
   static std::size_t onRead(char* buffer, std::size_t size, std::size_t count, void* stream);
 
+  Stream& open(const Part& part);
+
   std::deque<Stream> streams_;  // libcurl holds their addresses.
-  std::unique_ptr<curl_mime, void (*)(curl_mime*)> form_;
+  std::unique_ptr<curl_mime, void (*)(curl_mime*)> form_;  // Null for a bare file.
 };
 
 }  // namespace rackform::http
