@@ -20,9 +20,8 @@ Package madeUpPackage(const Bundle& bundle) {
   };
   const auto version = fmt::format("99.{}.{}", number(0), number(3));
   Package package = standInPackage(bundle.role, version);
-  const auto absence =
-      fmt::format("{} is not on this machine and the {} bundle has no 'versions'",
-                  sourceOf(bundle.artifact()), bundle.role);
+  const auto absence = fmt::format("{} is not on this machine and the {} bundle has no 'versions'",
+                                   sourceOf(bundle.artifact()), bundle.role);
   if (package.images.empty()) {
     package.refusal = absence + ", so it cannot be rehearsed";
   } else {

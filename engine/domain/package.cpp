@@ -24,8 +24,8 @@ struct InventoryPlace {
 
 struct PackageRole {
   std::string_view name;
-  std::string_view board;                      // Empty if its part numbers are not known.
-  std::vector<std::string_view> principal;     // A package for this role has one of these.
+  std::string_view board;                   // Empty if its part numbers are not known.
+  std::vector<std::string_view> principal;  // A package for this role has one of these.
   std::vector<InventoryPlace> places;
   std::vector<std::string_view> standInIds;
 };
@@ -74,7 +74,7 @@ const std::vector<PackageRole>& packageRoles() {
       {"delta-pmc", {}, {"bmc"}, {{kSoleComponent, "FW_PMC_primary"}}, {"FW_PMC_primary"}},
       {"delta-psu", {}, {}, {}, {"FW_PSU_*"}},
       {"liteon-pmc", {}, {}, {}, {"pmc_*"}},
-      {"liteon-psu", {}, {}, {}, {"powerdevice*"}},
+      {"liteon-psu", {}, {}, {}, {"FW_PSU_*"}},
   };
   return roles;
 }
@@ -149,8 +149,9 @@ void checkComponentsFit(const PackageRole& role, const std::vector<NamedComponen
     if (std::ranges::any_of(packageRoles(), has)) foreign.insert(component.name);
   }
   if (foreign.empty()) return;
-  throw Error(fmt::format("is for other hardware: it holds firmware for {}, and none for the role {}",
-                          joined({foreign.begin(), foreign.end()}, ", "), role.name));
+  throw Error(
+      fmt::format("is for other hardware: it holds firmware for {}, and none for the role {}",
+                  joined({foreign.begin(), foreign.end()}, ", "), role.name));
 }
 
 /// A switch's one CPLD image names the part and revision of each of its CPLDs in turn.
@@ -232,7 +233,8 @@ Package packageFor(std::string_view roleName, const PackageHeader& header) {
   } else {
     role = roleForBoard(mark.board);
   }
-  const auto own = std::ranges::count_if(components, [](const auto& c) { return c.kind != "erot"; });
+  const auto own =
+      std::ranges::count_if(components, [](const auto& c) { return c.kind != "erot"; });
   for (const auto& component : components) {
     if (component.kind == "erot") continue;
     bool placed = false;

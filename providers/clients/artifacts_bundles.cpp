@@ -36,16 +36,16 @@ void requireVersionsFrom(const std::optional<Package>& package, const Bundle& bu
   const auto why = package ? fmt::format("has no component whose inventory ID is known (it has {})",
                                          joined(package->untracked, ", "))
                            : "has no PLDM header";
-  throw InvalidInput(
-      {{bundle.origin, fmt::format("{} {}, so the {} bundle needs 'versions'",
-                                   sourceOf(bundle.artifact()), why, bundle.role)}});
+  throw InvalidInput({{bundle.origin, fmt::format("{} {}, so the {} bundle needs 'versions'",
+                                                  sourceOf(bundle.artifact()), why, bundle.role)}});
 }
 
 std::optional<Package> inspectBundle(Bundle& bundle, bool undeclared, BundleCheck check) {
   auto file = locate(bundle.artifact());
   if (check == BundleCheck::Download && undeclared && (!file || bundle.file.empty()))
     file = obtain(bundle.artifact());
-  if (!file) return undeclared ? std::optional(standInPackage(bundle.role, kUnreadVersion)) : std::nullopt;
+  if (!file)
+    return undeclared ? std::optional(standInPackage(bundle.role, kUnreadVersion)) : std::nullopt;
 
   std::optional<Package> package;
   try {
@@ -84,7 +84,8 @@ std::string clashWithOthers(const Bundle& bundle, const FirmwareBaseline& baseli
 
 void describeBundles(FirmwareBaseline& baseline, BundleCheck check) {
   for (auto& bundle : baseline.bundles) {
-    const bool undeclared = bundle.package ? bundle.package->givesVersions : bundle.versions.empty();
+    const bool undeclared =
+        bundle.package ? bundle.package->givesVersions : bundle.versions.empty();
     std::optional<Package> package;
     try {
       package = inspectBundle(bundle, undeclared, check);
@@ -112,10 +113,10 @@ std::vector<Diagnostic> contradictionsIn(const FirmwareBaseline& baseline) {
   for (const auto& bundle : baseline.bundles) {
     if (!bundle.package || bundle.package->givesVersions) continue;
     for (const auto& contradiction : bundle.package->contradictions(bundle.versions)) {
-      found.push_back({bundle.origin,
-                       fmt::format("in the {} bundle, {}; unless devices report it as declared, "
-                                   "its flash will fail to verify",
-                                   bundle.role, contradiction)});
+      found.push_back(
+          {bundle.origin, fmt::format("in the {} bundle, {}; unless devices report it as declared, "
+                                      "its flash will fail to verify",
+                                      bundle.role, contradiction)});
     }
   }
   return found;

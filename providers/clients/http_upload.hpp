@@ -48,7 +48,7 @@ class Upload {
 
   Stream& open(const Part& part);
 
-  std::deque<Stream> streams_;  // libcurl holds their addresses.
+  std::deque<Stream> streams_;                             // libcurl holds their addresses.
   std::unique_ptr<curl_mime, void (*)(curl_mime*)> form_;  // Null for a bare file.
 };
 

@@ -43,6 +43,17 @@ void diffLeakPolicy(Differ& differ);
 /// Follows the changes to its power.
 void diffGpuCap(Differ& differ);
 
+// Arguments of a flash: "push" is left out for a multipart one, and "supply" names a single supply.
+inline constexpr const char* kOemParameter = "oem.";
+inline constexpr const char* kPushToService = "raw-to-service";
+
+inline bool flashesSupplies(std::string_view role) {
+  return role.ends_with("-psu");
+}
+/// By a shelf's readings. An empty bay does not count.
+bool lacksASupply(const std::map<std::string, double>& readings);
+std::string wrongModelText(const Bundle& bundle, const std::string& why);
+
 /// The inventory entries that a bundle covers and that do not run its version: ID -> version.
 Values outdatedBy(const Values& bundleVersions, const Values& inventory);
 /// The bundle's globs that match no inventory entry.

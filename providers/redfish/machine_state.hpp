@@ -82,6 +82,11 @@ struct StagedBundle {
   int auxCycles = 0;
 };
 
+struct FlashFacts {
+  Values skus;  // Inventory ID -> SKU, where a package's images depend on it.
+  bool suppliesOneByOne = false;
+};
+
 /// What rackform has left half done on a machine, from its notes.
 struct Unfinished {
   std::map<std::string, StagedBundle> staged;  // By role.
@@ -114,6 +119,7 @@ struct MachineState {
   std::vector<GpuCap> gpuCaps;
 
   bool switchable = true;  // False for a cooling unit that is known to take no command.
+  FlashFacts flash;
   Unfinished unfinished;
   bool booting = false;  // Pending settings are being applied now.
 };

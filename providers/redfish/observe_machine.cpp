@@ -5,6 +5,7 @@
 #include "providers/redfish/diff_machine.hpp"
 #include "providers/redfish/equipment.hpp"
 #include "providers/redfish/hazards.hpp"
+#include "providers/redfish/read_flash.hpp"
 #include "providers/redfish/read_identity.hpp"
 #include "providers/redfish/read_settings.hpp"
 #include "providers/redfish/steps.hpp"
@@ -55,6 +56,7 @@ void readDeclared(Bmc& bmc, JsonView system, Facts& facts, MachineState& state) 
   state.builder = bmc.builder();
   if (!bundlesFor(bmc.context().site, bmc.device(), Route::Bmc).empty())
     facts.firmware = readFirmware(bmc);
+  state.flash = readFlashFacts(bmc, facts.firmware);
   if (intent.powerOffOnLeak) state.leakPolicy = readLeakPolicy(bmc);
   if (intent.gpuPowerCapWatts && facts.power == Power::On) state.gpuCaps = readGpuCaps(bmc);
   if (!state.gpuCaps.empty()) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "providers/clients/artifacts.hpp"
+#include "providers/clients/artifacts_bundles.hpp"
 #include "providers/redfish/diff_machine.hpp"
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/observe_machine.hpp"
@@ -74,7 +74,7 @@ class RedfishProvider final : public Provider,
       }
       if (step->verb != verb::kFlash) continue;
       const Bundle& bundle = bundleOf(site_, *step);
-      if (verified.insert(&bundle).second) obtain(bundle.artifact());
+      if (verified.insert(&bundle).second) obtainBundle(bundle);
     }
   }
 

@@ -11,18 +11,19 @@
 #include "providers/redfish/make_steps.hpp"
 #include "providers/redfish/read_identity.hpp"
 #include "providers/redfish/read_settings.hpp"
-#include "providers/redfish/steps.hpp"
+#include "providers/redfish/steps_firmware_push.hpp"
+#include "providers/redfish/tasks.hpp"
 
 namespace rackform::redfish {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLongestUpload = 15min;
 constexpr Duration kLongestBackgroundCopy = 15min;
 constexpr Duration kLongestTask = 90min;
 constexpr Duration kTaskAppearsWithin = 1min;
 constexpr Duration kVersionsShowWithin = 5min;
+constexpr const char* kRestartsAfterFlash = "waiting for the BMC, which restarts after this flash";
 
 // Before the upload, a flash's token has the lines "due", the BMC's last reset time, and a digest
 // of each task that is already there. Afterwards it is a Watch.
@@ -121,8 +122,10 @@ Report checkFlash(const Call& call) {
   for (const auto& [id, wanted] : outdatedBy(withPrefix(call.step.arguments, kSet), inventory)) {
     if (auto moved = call.movedOn(kWas + id, "firmware." + id, inventory.at(id))) return *moved;
   }
-  const json::value system = call.bmc.system();
-  if (powerOf(system) != Power::On)
+  if (auto refusal = refuseUnfitBundle(call, inventory)) return *refusal;
+  const Role role = call.bmc.device().role;
+  const json::value system = role == Role::PowerShelf ? call.bmc.equipment() : call.bmc.system();
+  if (role != Role::PowerShelf && role != Role::Dpu && powerOf(system) != Power::On)
     return Report::movedOn("the host is off, and a flash needs it on");
   if (const auto chassis = copyingChassis(call.bmc); !chassis.empty()) {
     if (call.sinceFirstLook() < kLongestBackgroundCopy) {
@@ -138,33 +141,12 @@ Report checkFlash(const Call& call) {
   return call.readyIfSafe(system, joined(token, "\n"), "the upload does not arrive");
 }
 
-http::Request uploadRequest(const Call& call, JsonView service) {
-  const Site& site = call.bmc.context().site;
-  const Bundle& bundle = bundleOf(site, call.step);
-  if (!service["MultipartHttpPushUri"].exists()) throw Error("its BMC takes no multipart upload");
-  const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(bundle.file));
-  if (const auto limit = service["MaxImageSizeBytes"].integer(); limit && bytes > *limit) {
-    throw Error(
-        fmt::format("the bundle has {} bytes, and its BMC takes at most {}", bytes, *limit));
-  }
-  json::object parameters;
-  parameters["Targets"] = jsonArray(split(call.argument("targets"), '\n'));
-  if (!call.argument("force").empty()) parameters["ForceUpdate"] = true;
-  const auto rate =
-      std::max<std::int64_t>(1, site.rollout.uploadBytesPerSecond / site.rollout.parallelUploads);
-  return {.method = "POST",
-          .path = call.bmc.session().link().pathOf(service["MultipartHttpPushUri"].view()),
-          .parts = {{"UpdateParameters", "application/json", json::serialize(parameters)},
-                    {"UpdateFile", "application/octet-stream", {}, bundle.file, bundle.sha256}},
-          .timeout = kLongestUpload + std::chrono::seconds(bytes / rate),
-          .maxBytesPerSecond =
-              static_cast<std::int64_t>(static_cast<double>(rate) * call.bmc.context().timeScale)};
-}
-
 Report startFlash(const Call& call) {
   Bmc& bmc = call.bmc;
   const json::value service = bmc.get(bmc.rootLink("UpdateService"));
-  const Reply reply = bmc.session().send(uploadRequest(call, service));
+  const http::Request upload = uploadRequest(call, service);
+  prepareUpdateService(call, service);
+  const Reply reply = bmc.session().send(upload);
   if (reply.message("UpdateInProgress").exists()) {
     // After an upload of ours that left no task, the running update is most likely that one.
     if (call.attempt.writes > 1) return watchFromNow(call);
@@ -172,13 +154,8 @@ Report startFlash(const Call& call) {
         {Outcome::Blocked, "someone else's firmware update is running", Remedy::Plan});
   }
   if (!reply.ok()) return Report::failed("the upload was refused with " + reply.describe());
-  // The task is polled, not its monitor, which answers 204 even for a failure.
-  Task task = taskFrom(reply.body);
+  const Task task = taskStartedBy(reply);
   if (task.uri.empty()) {
-    task.uri = reply.response.header("location");
-    if (task.uri.ends_with("/Monitor")) task.uri.resize(task.uri.rfind('/'));
-  }
-  if (task.uri.empty() || task.uri.find("TaskMonitor") != std::string::npos) {
     const Report found = findLostUpload(call);
     return found.state == Report::State::Running ? found : watchFromNow(call);
   }
@@ -194,6 +171,13 @@ bool showsNewVersions(const Call& call) {
 
 bool restartsBmc(const Call& call) {
   return call.step.disruption == Activation::BmcRestart;
+}
+
+/// Whether a controller that flashes itself may still be silent for that reason. LiteOn's is for
+/// longer than the engine waits for any device.
+bool mayBeSilent(const Call& call, const Unreachable& error) {
+  const Duration usual(std::stol(call.argument("flashMs")));
+  return restartsBmc(call) && error.details().transient && call.sinceStart() < usual;
 }
 
 /// A missing task is neither success nor failure: wait out the flash, activate, and check then.
@@ -239,10 +223,27 @@ Report pollFlash(const Call& call) {
     throw;
   } catch (const Unreachable& error) {
     if (!restartsBmc(call) || !error.details().transient) throw;
-    throw Unreachable("waiting for the BMC, which restarts after this flash", error.details());
+    if (mayBeSilent(call, error)) return call.keepPolling(kRestartsAfterFlash);
+    throw Unreachable(kRestartsAfterFlash, error.details());
   } catch (const Error& error) {
     throw Unreachable(error.what(), {});
   }
+}
+
+Report checkFlashPatiently(const Call& call) {
+  try {
+    return checkFlash(call);
+  } catch (const Unreachable& error) {
+    if (call.fresh() || !mayBeSilent(call, error)) throw;
+    return Report::waiting(20s, kRestartsAfterFlash);
+  }
+}
+
+const Verb kWholeFlashVerb{checkFlashPatiently, startFlash, pollFlash};
+
+template <Report (*Verb::*Phase)(const Call&)>
+Report flashPhase(const Call& call) {
+  return ((call.argument("supply").empty() ? kWholeFlashVerb : kSupplyFlashVerb).*Phase)(call);
 }
 
 Report verifyFirmware(const Call& call) {
@@ -273,7 +274,7 @@ Report verifyFirmware(const Call& call) {
 
 }  // namespace
 
-const Verb kFlashVerb{checkFlash, startFlash, pollFlash};
+const Verb kFlashVerb{flashPhase<&Verb::check>, flashPhase<&Verb::start>, flashPhase<&Verb::poll>};
 const Verb kVerifyFirmwareVerb{verifyFirmware};
 
 }  // namespace rackform::redfish

@@ -5,6 +5,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/contract/provider.hpp"
+#include "providers/redfish/read_flash.hpp"
 
 namespace rackform::redfish {
 namespace {
@@ -25,6 +26,17 @@ bool mayBeUpdate(JsonView task) {
     if (speaksOfFirmware(message["MessageId"].view())) return true;
   }
   return target.empty() && (name.empty() || name.starts_with("Task"));
+}
+
+void addSupplyFlashes(Bmc& bmc, std::vector<Task>& tasks) {
+  const auto uri = powerUnitsUri(bmc);
+  if (uri.empty()) return;
+  for (const JsonView unit :
+       bmc.members(uri, "updateProgress").value_or(std::vector<json::value>{})) {
+    const auto percent = unit["updateProgress"].integer().value_or(0);
+    if (percent > 0 && percent < 100)
+      tasks.push_back({.uri = linkIn(unit), .running = true, .mayBeUpdate = true});
+  }
 }
 
 }  // namespace
@@ -61,6 +73,21 @@ Task taskFrom(JsonView body) {
   return task;
 }
 
+Task taskStartedBy(const Reply& reply) {
+  const JsonView body = reply.body;
+  if (body["TaskState"].exists() && !linkIn(body).empty()) return taskFrom(body);
+  // AMI answers with messages, and one of them has the task as its argument.
+  std::vector<std::string> candidates{reply.response.header("location"), linkIn(body)};
+  for (const JsonView message : body["Messages"].items()) {
+    std::ranges::move(message["MessageArgs"].texts(), std::back_inserter(candidates));
+  }
+  for (auto& uri : candidates) {
+    if (uri.ends_with("/Monitor")) uri.resize(uri.rfind('/'));
+    if (lowercase(uri).find("/tasks/") != std::string::npos) return {.uri = uri};
+  }
+  return {};
+}
+
 std::optional<std::vector<Task>> readTasks(Bmc& bmc) {
   std::vector<Task> tasks;
   try {
@@ -71,6 +98,7 @@ std::optional<std::vector<Task>> readTasks(Bmc& bmc) {
     for (const auto& member : members.value_or(std::vector<json::value>{})) {
       tasks.push_back(taskFrom(member));
     }
+    addSupplyFlashes(bmc, tasks);
   } catch (const ServerFault&) {
     return std::nullopt;
   }

@@ -22,7 +22,12 @@ struct Task {
 
 Task taskFrom(JsonView body);
 
+/// The task that an accepted upload names; its URI is empty if it names none. Never a monitor,
+/// which answers 204 even for a failure.
+Task taskStartedBy(const Reply& reply);
+
 /// Unset if the BMC answers, but cannot list them. A server with no task service has none.
+/// A supply that is being flashed without a task counts as one.
 std::optional<std::vector<Task>> readTasks(Bmc& bmc);
 
 /// Null if there is none.

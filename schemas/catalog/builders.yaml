@@ -51,7 +51,8 @@ apiVersion: rackform/v1
 kind: Builder
 metadata: {name: lenovo-gb300}
 spec:
-  # No `matches`: the service root names only AMI, whose BMC runs on other builders' machines too.
+  matches:
+    - {vendor: Lenovo, product: HG634N*} # Its system's: the service root names only AMI.
   chassis:
     serial: Chassis_0
     slot: CBC_0
@@ -71,7 +72,7 @@ apiVersion: rackform/v1
 kind: Builder
 metadata: {name: dell-gb200}
 spec:
-  # No `matches`: its BMC is AMI's as well.
+  # No `matches`: how its AMI BMC names the tray is not known, so a site must name this builder.
   chassis:
     serial: Chassis_0
     slot: CBC_0
@@ -130,7 +131,7 @@ spec:
       activation: none
       restartsBmc: true
       flashTime: 20m
-    - role: liteon-psu
+    - role: liteon-psu # One supply at a time, where the shelf has LiteOn's PowerUnits.
       push: rawToService
       afterActivation: true
       activation: none
