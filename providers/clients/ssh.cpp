@@ -193,8 +193,8 @@ void Client::writeFile(const Target& target, const std::string& path, std::strin
 }
 
 void Client::sendFile(const Target& target, const std::string& path,
-                      const std::filesystem::path& local) {
-  pool_->use(target, [&](Connection& connection) { connection.sendFile(path, local); });
+                      const std::filesystem::path& local, Extent extent) {
+  pool_->use(target, [&](Connection& connection) { connection.sendFile(path, local, extent); });
 }
 
 void Client::readFile(const Target& target, const std::string& path,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -33,6 +34,12 @@ class PasswordRefused : public Unreachable {
       : Unreachable(message, {.transient = false, .remedy = Remedy::None}) {}
 };
 
+/// A part of a file.
+struct Extent {
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = UINT64_MAX;  // At most.
+};
+
 struct Command {
   std::vector<std::string> arguments;
   Duration patience{0};  // Real time that it may take, beyond the host's timeout.
@@ -58,7 +65,8 @@ class Client {
   void makeFolders(const Target& target, const std::vector<std::string>& paths);
   void writeFile(const Target& target, const std::string& path, std::string_view content);
   /// Streams a file of this machine, in constant memory. The host's timeout applies to each piece.
-  void sendFile(const Target& target, const std::string& path, const std::filesystem::path& local);
+  void sendFile(const Target& target, const std::string& path, const std::filesystem::path& local,
+                Extent extent = {});
   /// The host's timeout applies to each piece, not to the whole.
   void readFile(const Target& target, const std::string& path,
                 const std::function<void(std::string_view)>& consume);

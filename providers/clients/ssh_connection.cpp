@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -193,7 +194,8 @@ void Connection::writeFile(const std::string& path, std::string_view content) {
   if (!file.close()) throwFileFailure("write", path);
 }
 
-void Connection::sendFile(const std::string& path, const std::filesystem::path& local) {
+void Connection::sendFile(const std::string& path, const std::filesystem::path& local,
+                          Extent extent) {
   const Descriptor source = openFile(local, O_RDONLY);
   OpenFile file(*this, path, LIBSSH2_FXF_WRITE | LIBSSH2_FXF_CREAT | LIBSSH2_FXF_TRUNC);
   // What the host has not acknowledged is handed over again, with more behind it.
@@ -204,10 +206,14 @@ void Connection::sendFile(const std::string& path, const std::filesystem::path& 
     if (more && end - begin <= window.size() / 2) {
       std::memmove(window.data(), window.data() + begin, end - begin);
       end -= std::exchange(begin, 0);
-      const ssize_t count = ::read(source.number(), window.data() + end, window.size() - end);
+      const ssize_t count = ::pread(source.number(), window.data() + end,
+                                    std::min<std::uint64_t>(window.size() - end, extent.bytes),
+                                    static_cast<off_t>(extent.offset));
       if (count < 0 && errno != EINTR) throw systemError("cannot read " + local.string());
       more = count != 0;
-      end += count > 0 ? count : 0;
+      const std::size_t fresh = count > 0 ? count : 0;
+      end += fresh;
+      extent = {extent.offset + fresh, extent.bytes - fresh};
       continue;
     }
     const ssize_t count = session_->finish(

@@ -26,7 +26,7 @@ class Connection {
   process::Result run(const Command& command);
   void makeFolder(const std::string& path);
   void writeFile(const std::string& path, std::string_view content);
-  void sendFile(const std::string& path, const std::filesystem::path& local);
+  void sendFile(const std::string& path, const std::filesystem::path& local, Extent extent);
   void readFile(const std::string& path, const std::function<void(std::string_view)>& consume);
 
  private:
