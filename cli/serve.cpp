@@ -36,8 +36,9 @@ int runServe(const Options& options) {
     const bool holds = serving->holdsPort();
     if (held == holds) continue;
     held = holds;
-    tell("", holds ? fmt::format("serving the boots of {} at {}", workspace.title(), url)
-                   : fmt::format("another rackform serves {}; this one takes over when it ends", url));
+    tell("",
+         holds ? fmt::format("serving the boots of {} at {}", workspace.title(), url)
+               : fmt::format("another rackform serves {}; this one takes over when it ends", url));
   }
   return kExitSuccess;
 }

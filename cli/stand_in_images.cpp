@@ -21,7 +21,9 @@ void substituteArtifact(Artifact& artifact, const std::filesystem::path& directo
 BootServer loopbackServerFor(const std::filesystem::path& directory) {
   constexpr int kPort = 28880;
   const std::string digest = sha256(std::filesystem::weakly_canonical(directory).string());
-  const auto byte = [&](std::size_t at) { return std::stoi(digest.substr(2 * at, 2), nullptr, 16); };
+  const auto byte = [&](std::size_t at) {
+    return std::stoi(digest.substr(2 * at, 2), nullptr, 16);
+  };
   return {fmt::format("127.{}.{}.{}", 128 + byte(0) % 127, byte(1), 1 + byte(2) % 254), kPort};
 }
 

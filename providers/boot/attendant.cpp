@@ -29,8 +29,8 @@ Attendant::Attendant()
 bool Attendant::isPresent(const std::string& name) {
   const sockaddr_un address = addressOfAttendant(name);
   const Descriptor probe(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  return !name.empty() &&
-         ::connect(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  return !name.empty() && ::connect(probe.number(), reinterpret_cast<const sockaddr*>(&address),
+                                    sizeof address) == 0;
 }
 
 }  // namespace rackform::boot

@@ -63,14 +63,15 @@ json::object installer(const Order& order, const std::string& seed) {
   // No disk has this path, so nothing is erased unless the hook has put the chosen one here.
   const json::object layout{{"name", "direct"},
                             {"match", json::object{{"path", "/dev/no-disk-was-chosen"}}}};
-  json::object install{
-      {"version", 1},
-      {"apt", json::object{{"geoip", false}, {"fallback", "offline-install"}}},
-      {"ssh", json::object{{"install-server", true}, {"allow-pw", false}}},
-      // Or curtin would put the network back in front of the new system.
-      {"storage", json::object{{"layout", layout}, {"grub", json::object{{"reorder_uefi", false}}}}},
-      {"shutdown", "reboot"}};
-  install["early-commands"] = hook({"erase", seed, json::serialize(disk), std::to_string(patience)});
+  json::object install{{"version", 1},
+                       {"apt", json::object{{"geoip", false}, {"fallback", "offline-install"}}},
+                       {"ssh", json::object{{"install-server", true}, {"allow-pw", false}}},
+                       // Or curtin would put the network back in front of the new system.
+                       {"storage", json::object{{"layout", layout},
+                                                {"grub", json::object{{"reorder_uefi", false}}}}},
+                       {"shutdown", "reboot"}};
+  install["early-commands"] =
+      hook({"erase", seed, json::serialize(disk), std::to_string(patience)});
   install["late-commands"] = hook({"installed", seed});
   install["error-commands"] = hook({"failed", seed});
   install["user-data"] = runningSystem(order, seed);

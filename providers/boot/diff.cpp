@@ -39,9 +39,9 @@ Step armStep(const NodeImage& image, const std::string& device, std::string id) 
 }
 
 Step awaitStep(const NodeImage& image, const std::string& device, std::string id) {
-  Step step = stepOf(image, device, std::move(id), verbs::kAwait,
-                     fmt::format("wait for {} to {}", image.name,
-                                 image.stateless ? "boot" : "install and boot"));
+  Step step = stepOf(
+      image, device, std::move(id), verbs::kAwait,
+      fmt::format("wait for {} to {}", image.name, image.stateless ? "boot" : "install and boot"));
   step.estimate = image.stateless ? kUsualStatelessBoot : kUsualInstall;
   step.writes = false;
   step.completes = true;  // The node cannot come up without the server.
@@ -101,8 +101,8 @@ void remarkOnRunning(Diff& diff, const NodeImage& image, const Marker& runs,
         Remedy::Accept};
   }
   if (seen.look.answer == Answer::LoggedIn && !seen.look.marker) {
-    diff.notices.push_back(fmt::format("{} is gone; by the state, it runs {}", kMarkerPath,
-                                       describe(runs)));
+    diff.notices.push_back(
+        fmt::format("{} is gone; by the state, it runs {}", kMarkerPath, describe(runs)));
   }
   if (runs.detailsDigest != image.detailsDigest) {
     diff.notices.push_back(

@@ -175,8 +175,9 @@ void HttpServer::accept() {
     if (!doorman_.await(listener_.number(), POLLIN, 1h)) continue;
     sockaddr_in peer{};
     socklen_t size = sizeof peer;
-    const auto socket = std::make_shared<Descriptor>(::accept4(
-        listener_.number(), reinterpret_cast<sockaddr*>(&peer), &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    const auto socket = std::make_shared<Descriptor>(
+        ::accept4(listener_.number(), reinterpret_cast<sockaddr*>(&peer), &size,
+                  SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (socket->number() < 0) {
       if (errno == EMFILE || errno == ENFILE) doorman_.await(-1, 0, 100ms);
       continue;

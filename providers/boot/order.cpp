@@ -46,7 +46,8 @@ json::object fileEntry(const BootSettings::File& file) {
 }
 
 json::object userEntry(const std::string& name, const std::vector<std::string>& keys) {
-  json::object user{{"name", name}, {"lock_passwd", true}, {"ssh_authorized_keys", jsonArray(keys)}};
+  json::object user{
+      {"name", name}, {"lock_passwd", true}, {"ssh_authorized_keys", jsonArray(keys)}};
   if (name != "root") {
     user["shell"] = "/bin/bash";
     user["sudo"] = "ALL=(ALL) NOPASSWD:ALL";
@@ -83,7 +84,8 @@ std::string systemConfig(const Site& site, const Device& device, const BootSetti
 std::string rootNameOf(const Artifact& root) {
   const std::filesystem::path name =
       root.url.empty() ? root.file.string() : root.url.substr(0, root.url.find_first_of("?#"));
-  std::string ending = (name.stem().extension() == ".tar" ? ".tar" : "") + name.extension().string();
+  std::string ending =
+      (name.stem().extension() == ".tar" ? ".tar" : "") + name.extension().string();
   const auto plain = [](unsigned char c) { return c == '.' || std::isalnum(c) != 0; };
   return "root" + (std::ranges::all_of(ending, plain) ? ending : "");
 }
@@ -155,21 +157,21 @@ std::optional<Order> parseOrder(std::string_view text) {
   const json::value parsed = parsedOrNull(text);
   const JsonView order(parsed);
   if (order["formatVersion"].integer() != kOrderFormat) return std::nullopt;
-  return Order{.device = order["device"].text(),
-               .mac = order["mac"].text(),
-               .marker = markerFromJson(order["marker"]),
-               .stateless = order["stateless"].boolean().value_or(false),
-               .timeout = Duration(order["timeoutMs"].integer().value_or(0)),
-               .kernel = order["kernel"].text(),
-               .initrd = order["initrd"].text(),
-               .root = order["root"].text(),
-               .rootName = order["rootName"].text(),
-               .kernelArguments = order["kernelArguments"].texts(),
-               .cloudConfig = order["cloudConfig"].text(),
-               .disk = {order["diskModel"].text(), order["diskSerial"].text(),
-                        order["diskBusPath"].text(),
-                        order["diskSmallest"].boolean().value_or(false)},
-               .kernelPackage = order["kernelPackage"].text()};
+  return Order{
+      .device = order["device"].text(),
+      .mac = order["mac"].text(),
+      .marker = markerFromJson(order["marker"]),
+      .stateless = order["stateless"].boolean().value_or(false),
+      .timeout = Duration(order["timeoutMs"].integer().value_or(0)),
+      .kernel = order["kernel"].text(),
+      .initrd = order["initrd"].text(),
+      .root = order["root"].text(),
+      .rootName = order["rootName"].text(),
+      .kernelArguments = order["kernelArguments"].texts(),
+      .cloudConfig = order["cloudConfig"].text(),
+      .disk = {order["diskModel"].text(), order["diskSerial"].text(), order["diskBusPath"].text(),
+               order["diskSmallest"].boolean().value_or(false)},
+      .kernelPackage = order["kernelPackage"].text()};
 }
 
 }  // namespace rackform::boot

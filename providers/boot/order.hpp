@@ -26,8 +26,8 @@ std::string markerText(const Marker& marker);
 /// Empty if it is none. Throws Error if it is from a newer release.
 std::optional<Marker> parseMarker(std::string_view text);
 
-/// All that one node is to be served, so that a process with another version of the site, or none of
-/// its secrets, can serve it.
+/// All that one node is to be served, so that a process with another version of the site, or none
+/// of its secrets, can serve it.
 struct Order {
   std::string device;
   std::string mac;

@@ -9,7 +9,8 @@
 namespace rackform::boot {
 namespace {
 
-/// The kernel's COMMAND_LINE_SIZE on both architectures, less room for the name that iPXE puts first.
+/// The kernel's COMMAND_LINE_SIZE on both architectures, less room for the name that iPXE puts
+/// first.
 constexpr std::size_t kLongestCommandLine = 2048 - 32;
 
 /// iPXE has no quoting: it splits a line at spaces, and joins the words again with one each.
@@ -78,10 +79,9 @@ std::string leavingScript(std::string_view why) {
 }
 
 std::string nodeScript(const Order& order, const std::string& server, const std::string& token) {
-  return fmt::format("#!ipxe\nkernel {} {}\ninitrd {}\nboot\n",
-                     artifactUrl(order, server, order.kernel, "kernel"),
-                     commandLineOf(order, server, token),
-                     artifactUrl(order, server, order.initrd, "initrd"));
+  return fmt::format(
+      "#!ipxe\nkernel {} {}\ninitrd {}\nboot\n", artifactUrl(order, server, order.kernel, "kernel"),
+      commandLineOf(order, server, token), artifactUrl(order, server, order.initrd, "initrd"));
 }
 
 }  // namespace rackform::boot

@@ -62,10 +62,10 @@ void Server::requireFellow() {
       fmt::format("http://{}:{}", address_ == "0.0.0.0" ? "127.0.0.1" : address_, port_);
   std::string identity;
   try {
-    identity = http::Client()
-                   .send({.origin = origin},
-                         {.path = kIdentityPath, .timeout = std::chrono::seconds(10)})
-                   .body;
+    identity =
+        http::Client()
+            .send({.origin = origin}, {.path = kIdentityPath, .timeout = std::chrono::seconds(10)})
+            .body;
   } catch (const http::TransportError&) {
     // It may have ended just now.
   }

@@ -57,7 +57,8 @@ std::string withoutToken(std::string text, const std::string& token) {
 
 }  // namespace
 
-Service::Service(const Site& site, Ledger& ledger, Shelf& shelf, const Clock& clock, Witness witness)
+Service::Service(const Site& site, Ledger& ledger, Shelf& shelf, const Clock& clock,
+                 Witness witness)
     : ledger_(ledger),
       shelf_(shelf),
       clock_(clock),
@@ -228,7 +229,8 @@ Reply Service::seed(const Request& request, const std::string& mac, const std::s
       }
       if (file != "failed" || phase > Progress::Installed) return {};
       const bool untouched = std::exchange(phase, Progress::Failed) == Progress::Loading;
-      return (untouched ? "the installer gave up, and erased nothing: " : "the installer failed: ") +
+      return (untouched ? "the installer gave up, and erased nothing: "
+                        : "the installer failed: ") +
              detail;
     });
   }

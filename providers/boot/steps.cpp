@@ -143,8 +143,9 @@ Report Steps::start(const Step& step) {
 void Steps::attend(const std::string& device, const NodeImage& image) {
   const Time now = context_.clock.now();
   const std::string& attendant = serverFor(image).attendant();
-  const auto start =
-      context_.ledger.read(device).boot.started ? std::nullopt : context_.ledger.startSinceArming(device);
+  const auto start = context_.ledger.read(device).boot.started
+                         ? std::nullopt
+                         : context_.ledger.startSinceArming(device);
   context_.ledger.edit(device, [&](NodeRecord& record) {
     NetBoot& boot = record.boot;
     if (!boot.isOpen() || !isFor(boot, image)) return;
@@ -185,17 +186,19 @@ Report Steps::checkAwait(const std::string& device, const NodeImage& image) {
       context_.ledger.verify(device, *look.marker);
       return Report::done();
     }
-    waiting = "it reported in, but " + (look.answer == Look::Answer::LoggedIn
-                                            ? std::string("its ") + kMarkerPath + " is not this image's"
-                                            : look.trouble);
+    waiting =
+        "it reported in, but " + (look.answer == Look::Answer::LoggedIn
+                                      ? std::string("its ") + kMarkerPath + " is not this image's"
+                                      : look.trouble);
     if (look.answer != Look::Answer::Silent) return giveUp(device, waiting);
   }
   if (!boot.isOverdue(now)) return Report::waiting(pauseIn(boot, now), waiting);
-  return giveUp(device, fmt::format("it did not come up within {}: {}", formatDuration(boot.timeout),
-                                    boot.phase == Reported
-                                        ? waiting
-                                        : lastStage(boot, bmcStage,
-                                                    context_.site.network.bootServer->url(), now)));
+  return giveUp(
+      device,
+      fmt::format("it did not come up within {}: {}", formatDuration(boot.timeout),
+                  boot.phase == Reported
+                      ? waiting
+                      : lastStage(boot, bmcStage, context_.site.network.bootServer->url(), now)));
 }
 
 }  // namespace rackform::boot

@@ -107,8 +107,8 @@ void TftpServer::transfer(const std::string& packet, const sockaddr_in& peer) co
   if (fields.size() < 2 || lowercase(fields[1]) != "octet") {
     return refuseTransfer(socket, kIllegal, "only the mode octet is served");
   }
-  const Reply reply = handler_(
-      {.path = fields[0].starts_with('/') ? fields[0] : "/" + fields[0], .peer = addressText(peer)});
+  const Reply reply = handler_({.path = fields[0].starts_with('/') ? fields[0] : "/" + fields[0],
+                                .peer = addressText(peer)});
   if (!reply.file) return refuseTransfer(socket, kNotFound, "no such file");
 
   const auto [blockBytes, accepted] = negotiate(fields, reply.fileBytes);
