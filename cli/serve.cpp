@@ -8,10 +8,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
+#include "cli/simulation.hpp"
 #include "cli/views/output.hpp"
 #include "cli/workspace.hpp"
 #include "engine/base/text.hpp"
 #include "providers/boot/serving.hpp"
+#include "providers/clients/site_secrets.hpp"
 
 namespace rackform::cli {
 
@@ -28,8 +30,9 @@ int runServe(const Options& options) {
       printResult(fmt::format("{}  {}{}{}\n", time, device, device.empty() ? "" : ": ", what));
     }
   };
-  const auto serving = boot::serve(environment.site, environment.secrets, environment.store,
-                                   environment.clock, tell);
+  const auto secrets = options.sim ? standInSecrets() : openSiteSecrets();
+  const auto serving =
+      boot::serve(environment.site, *secrets, environment.store, environment.clock, tell);
   const std::string url = environment.site.network.bootServer->url();
   for (std::optional<bool> held; environment.interrupts == 0;
        std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
