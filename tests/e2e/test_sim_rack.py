@@ -1,0 +1,95 @@
+"""The simulated rack as a whole: what is served, where, and what its faults look like."""
+
+import json
+import signal
+import ssl
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from harness import document, free_port
+
+
+def whole_rack(site, builder="nvidia-gb200", shelves="delta", net="127.31"):
+    port = free_port()
+    model = {
+        "compute": {"count": 2, "slots": [1, 2], "gpusPerTray": 4, "builder": builder},
+        "switches": {"count": 1},
+        "powerShelves": {"count": 2, "builder": shelves},
+    }
+    rack = {
+        "model": "tiny",
+        "cooling": ["cdu"],
+        "compute": {"bmc": f"{net}.1.[1-2]:{port}", "builder": builder, "power": "On"},
+        "switches": {"bmc": f"{net}.2.1:{port}", "power": "On"},
+        "powerShelves": {"bmc": f"{net}.3.[1-2]:{port}", "power": "On"},
+    }
+    site.others += [
+        document("RackModel", "tiny", model),
+        document("Rack", "r1", rack),
+        document("CoolingUnit", "cdu", {"bmc": f"{net}.4.1:{port}", "power": "On"}),
+    ]
+    return rack
+
+
+@contextmanager
+def announced(site, *faults):
+    flags = [word for fault in faults for word in ("--sim-fault", fault)]
+    server = site.start("sim", "site", "--json", *flags)
+    try:
+        line = server.stdout.readline()
+        assert line, server.stderr.read()
+        yield {device["name"]: device for device in json.loads(line)["devices"]}
+    finally:
+        server.send_signal(signal.SIGTERM)
+        server.communicate()
+
+
+def certificate(url):
+    address = urlsplit(url)
+    return ssl.get_server_certificate((address.hostname, address.port), timeout=20)
+
+
+def test_a_rack_whose_shelves_are_off_answers_only_at_its_shelves_and_cooling(site):
+    whole_rack(site)
+    with announced(site, "shelves-off:r1") as devices:
+        assert certificate(devices["r1-p01"]["url"]) == certificate(devices["cdu"]["url"])
+        for name in ("r1-c01", "r1-s01"):
+            with pytest.raises(OSError):
+                certificate(devices[name]["url"])
+
+
+def test_a_fault_that_no_named_device_can_show_is_refused(site):
+    whole_rack(site)
+    assert "has no pump" in site.sim("plan", faults=["low-flow:r1"], code=1).stderr
+
+
+def test_a_replaced_tray_has_another_certificate_and_host_key(site):
+    whole_rack(site)
+    with announced(site, "replaced-tray:r1-c02") as devices:
+        assert certificate(devices["r1-c01"]["url"]) != certificate(devices["r1-c02"]["url"])
+    lines = (site.folder / ".rackform/served/known_hosts").read_text().splitlines()
+    assert len({line.split()[-1] for line in lines}) == 2
+
+
+@pytest.mark.parametrize(
+    ("builder", "shelves", "versions"),
+    [
+        ("lenovo-gb300", "liteon", {"BMC": "3.01.0"}),
+        ("dell-gb200", "delta", {"BMC": "3.01.0"}),
+    ],
+)
+def test_each_builders_recipe_converges(site, builder, shelves, versions):
+    rack = whole_rack(site, builder, shelves)
+    roles = {
+        "bmc": versions,
+        "hmc": {"HGX_FW_BMC_0": "GB200Nvl-25.08-B"},
+        f"{shelves}-pmc": {"FW_PMC_primary": "r9.9.9"},
+        f"{shelves}-psu": {"FW_PSU_*": "01060106"},
+    }
+    site.firmware(roles)
+    rack["compute"]["firmware"] = rack["powerShelves"]["firmware"] = "baseline"
+    site.apply()
+    site.assert_converged()
+    for name in ("r1-c01", "r1-p02"):
+        assert site.tally(name)["flash"] == 2
