@@ -73,16 +73,12 @@ def test_a_replaced_tray_has_another_certificate_and_host_key(site):
 
 
 @pytest.mark.parametrize(
-    ("builder", "shelves", "versions"),
-    [
-        ("lenovo-gb300", "liteon", {"BMC": "3.01.0"}),
-        ("dell-gb200", "delta", {"BMC": "3.01.0"}),
-    ],
+    ("builder", "shelves"), [("lenovo-gb300", "liteon"), ("dell-gb200", "delta")]
 )
-def test_each_builders_recipe_converges(site, builder, shelves, versions):
+def test_each_builders_recipe_converges(site, builder, shelves):
     rack = whole_rack(site, builder, shelves)
     roles = {
-        "bmc": versions,
+        "bmc": {"BMC": "3.01.0"},
         "hmc": {"HGX_FW_BMC_0": "GB200Nvl-25.08-B"},
         f"{shelves}-pmc": {"FW_PMC_primary": "r9.9.9"},
         f"{shelves}-psu": {"FW_PSU_*": "01060106"},

@@ -136,12 +136,14 @@ Reply acceptUpload(const Call& call, const Part& file, JsonView parameters) {
   allowOnly(parameters, {"Targets", "ForceUpdate", "@Redfish.OperationApplyTime", "Oem"});
   choiceIn(parameters, "@Redfish.OperationApplyTime", {"Immediate"});
   const auto targets = textsIn(parameters, "Targets").value_or(std::vector<std::string>());
+  // A raw push cannot be forced, and nothing says that a shelf compares versions.
+  const bool shelf = isPowerShelf(call.machine.description().hardware);
   const Upload upload{.pushUri = uriOf(call.path),
                       .sha256 = file.sha256,
                       .targets = call.machine.profile().ami
                                      ? amiComponents(call, targets)
                                      : targetedComponents(call.machine, targets),
-                      .force = flagIn(parameters, "ForceUpdate").value_or(false)};
+                      .force = flagIn(parameters, "ForceUpdate").value_or(shelf)};
   if (call.machine.flashing()) {
     throw refusal(400, "Update.1.0.UpdateInProgress", "Another update is running.");
   }
