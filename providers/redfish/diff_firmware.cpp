@@ -184,7 +184,14 @@ const Builder* builderToFlashBy(Differ& differ, const std::vector<const Bundle*>
     return nullptr;
   }
   // Racks mix shelves of several makers, so one baseline holds the bundles of each.
-  if (differ.device.role == Role::PowerShelf) return builder;
+  if (differ.device.role == Role::PowerShelf) {
+    const bool takesAny = std::ranges::any_of(builder->recipe, [&](const RecipeStage& stage) {
+      return std::ranges::count(bundles, stage.role, &Bundle::role) > 0;
+    });
+    if (!takesAny)
+      differ.diff.notices.push_back("its baseline has no bundle for a " + builder->name + " shelf");
+    return builder;
+  }
   for (const Bundle* bundle : bundles) {
     if (std::ranges::count(builder->recipe, bundle->role, &RecipeStage::role) > 0) continue;
     differ.block(fmt::format("the recipe of {} has no role '{}'", builder->name, bundle->role));

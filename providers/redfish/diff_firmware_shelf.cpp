@@ -63,6 +63,7 @@ const Builder* likeliestBuilder(const Differ& differ) {
     const auto taken = std::ranges::count_if(builder.recipe, [&](const RecipeStage& stage) {
       return std::ranges::count(bundles, stage.role, &Bundle::role) > 0;
     });
+    if (taken > 0 && &builder == differ.state.builder) return &builder;
     if (taken <= most) continue;
     most = taken;
     likeliest = &builder;

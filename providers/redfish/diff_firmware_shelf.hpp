@@ -14,8 +14,8 @@ void keepRackSupplied(Differ& differ, Step& flash);
 /// One change for each outdated supply, each after the one before.
 std::vector<Change> oneSupplyAtATime(const Change& whole, const Values& inventory);
 
-/// For a device that has not been read and whose builder is unknown: of those for its kind, the
-/// one that takes most of its bundles. Null if none takes any.
+/// For a device that has not been read and names no builder: its rack model's, or if that takes
+/// none of its bundles, the one that takes most. Null if none takes any.
 const Builder* likeliestBuilder(const Differ& differ);
 
 /// A shelf that has not been read may be any maker's, so its first flash stands for them all.
