@@ -11,12 +11,13 @@
 
 namespace rackform::node {
 
-/// Offers Launcher and HostReader, over SSH, for each device that has a host. It connects to none
+/// Manages node settings and the firmware of ConnectX and BlueField adapters, over SSH. Offers
+/// Launcher, HostReader, LogSource and Flasher for each device that has a host. It connects to none
 /// until it is asked. The arguments must outlive it.
 std::unique_ptr<Provider> makeSshProvider(const Site& site, Secrets& secrets, Notes& notes,
                                           const Clock& clock);
 
-/// The same for this machine, under the name `device`. Jobs have their folders in `workDirectory`.
+/// Only runs jobs on this machine and reads it, as `device`. Jobs go in `workDirectory`.
 std::unique_ptr<Provider> makeLocalProvider(std::string device,
                                             std::filesystem::path workDirectory);
 

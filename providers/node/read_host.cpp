@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "engine/base/digest.hpp"
 #include "engine/base/text.hpp"
@@ -40,6 +41,10 @@ std::string shortDigest(const Lines& lines) {
 
 std::string portFile(const std::string& device, std::string_view name) {
   return fmt::format("{}/{}/ports/1/{}", kRdmaDevices, device, name);
+}
+
+std::string firmwareFile(const std::string& device) {
+  return fmt::format("{}/{}/fw_ver", kRdmaDevices, device);
 }
 
 Lines listRdmaDevices(Shell& shell) {
@@ -106,6 +111,14 @@ std::string describeCabling(LinesByFile& files, const Lines& devices) {
   return parts.empty() ? "none" : printable(joined(parts, ", "));
 }
 
+std::string describeAdapterFirmware(LinesByFile& files, const Lines& devices) {
+  std::set<std::string> versions;
+  for (const std::string& device : devices) {
+    for (const std::string& version : files[firmwareFile(device)]) versions.insert(version);
+  }
+  return versions.empty() ? "none" : printable(joined({versions.begin(), versions.end()}, " "));
+}
+
 /// Rows of `columns` fields, of which the last may hold commas. Nothing if there is no nvidia-smi.
 std::optional<std::vector<Lines>> askNvidiaSmi(Shell& shell, const std::string& query,
                                                std::size_t columns) {
@@ -135,12 +148,13 @@ std::optional<std::vector<Lines>> askNvidiaSmi(Shell& shell, const std::string& 
 
 }  // namespace
 
-HostReader::Host readHostThrough(Shell& shell) {
+HostReader::Host readHostThrough(Shell& shell, bool adapters) {
   const Lines devices = listRdmaDevices(shell);
   Lines wanted{kOsRelease, kKernelRelease, kKernelArguments, kDriverParameters};
   for (const std::string& device : devices) {
     wanted.push_back(portFile(device, "state"));
     wanted.push_back(portFile(device, "rate"));
+    if (adapters) wanted.push_back(firmwareFile(device));
   }
   LinesByFile files = readFiles(shell, wanted);
 
@@ -168,6 +182,8 @@ HostReader::Host readHostThrough(Shell& shell) {
                                         : fmt::format("{} x {}, units {}", host.gpus, host.gpuModel,
                                                       shortDigest(units))},
                  {"cabling", describeCabling(files, devices)}};
+  if (adapters)
+    host.traits["settings"] += ", NIC firmware " + describeAdapterFirmware(files, devices);
   return host;
 }
 

@@ -5,7 +5,7 @@
 
 namespace rackform::node {
 
-/// As HostReader::readHost.
-HostReader::Host readHostThrough(Shell& shell);
+/// As HostReader::readHost. With `adapters`, their firmware counts among the settings.
+HostReader::Host readHostThrough(Shell& shell, bool adapters = false);
 
 }  // namespace rackform::node

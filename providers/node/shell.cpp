@@ -31,6 +31,9 @@ class SshShell final : public Shell {
   void writeFile(const std::string& path, std::string_view content) override {
     client_.writeFile(target_, path, content);
   }
+  void sendFile(const std::string& path, const std::filesystem::path& local) override {
+    client_.sendFile(target_, path, local);
+  }
   void readFile(const std::string& path,
                 const std::function<void(std::string_view)>& consume) override {
     client_.readFile(target_, path, consume);
@@ -77,6 +80,10 @@ class LocalShell final : public Shell {
 };
 
 }  // namespace
+
+void Shell::sendFile(const std::string& /*path*/, const std::filesystem::path& local) {
+  throw Error("there is no other machine to send " + printable(local.native()) + " to");
+}
 
 std::unique_ptr<Shell> makeSshShell(ssh::Client& client, ssh::Target target) {
   return std::make_unique<SshShell>(client, std::move(target));

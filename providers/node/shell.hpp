@@ -29,6 +29,8 @@ class Shell {
   /// Makes the missing ones, in order, for the user alone. A refusal may show only at a write.
   virtual void makeFolders(const std::vector<std::string>& paths) = 0;
   virtual void writeFile(const std::string& path, std::string_view content) = 0;
+  /// Streams a file of this machine. Only a shell on another machine takes one.
+  virtual void sendFile(const std::string& path, const std::filesystem::path& local);
   virtual void readFile(const std::string& path,
                         const std::function<void(std::string_view)>& consume) = 0;
   /// Lets go of what it keeps open.

@@ -162,10 +162,12 @@ void Supervisor::upload(const std::filesystem::path& folder, const Rendezvous& r
   };
   addWithParents(folder / "work");
   for (const auto& file : job_.files) addWithParents((folder / "work" / file.first).parent_path());
+  for (const auto& file : attached_) addWithParents((folder / "work" / file.first).parent_path());
   shell_.makeFolders({folders.begin(), folders.end()});
 
   shell_.writeFile(folder / "supervise.py", supervisorSource());
   for (const auto& [path, content] : job_.files) shell_.writeFile(folder / "work" / path, content);
+  for (const auto& [path, local] : attached_) shell_.sendFile(folder / "work" / path, local);
   shell_.writeFile(folder / "job.json", describeJob(rendezvous));
 }
 

@@ -31,6 +31,11 @@ class Supervisor {
   /// The shell and the job must outlive it.
   Supervisor(Shell& shell, const Job& job, std::size_t rank);
 
+  /// Adds a file of this machine to those of the job. It is streamed when the job starts.
+  void attach(const std::string& path, std::filesystem::path local) {
+    attached_[path] = std::move(local);
+  }
+
   NodeRun status() { return ask(folder_, "status").run; }
   /// On the first node of an MPI job, returns once mpirun has asked for its daemons or has ended.
   Answer start(const Rendezvous& rendezvous);
@@ -49,6 +54,7 @@ class Supervisor {
   const Job& job_;
   std::size_t rank_;
   std::filesystem::path folder_;
+  std::map<std::string, std::filesystem::path> attached_;
 };
 
 /// Throws Error if the job's names could lead out of its folder, or it could not be run at all.
