@@ -20,23 +20,44 @@ std::optional<Time> Host::boot() {
 Completed Host::run(const std::string& commandLine) {
   const auto words = splitCommandLine(commandLine);
   if (!words) return {2, "", "sh: only plain and quoted words are simulated\n"};
-  if (words->empty()) return {};
-  const std::string program = programName(*words, site_.programs);
+  machine_.catchUp();
+  system_.catchUp();
+  Completed result = answer(bareCommand(*words));
+  machine_.save();
+  return result;
+}
 
-  if (program == "supervise.py" && words->size() >= 3) {
-    const std::string& script = *(words->end() - 2);
-    return supervise(jobs_, name(), stored(script), absolute(script), words->back());
+Completed Host::answer(const Words& words) {
+  if (words.empty()) return {};
+  const std::string program = programName(words, site_.programs);
+
+  if (program == "supervise.py" && words.size() >= 3) {
+    const std::string& script = *(words.end() - 2);
+    return supervise(jobs_, system_, name(), stored(script), absolute(script), words.back());
   }
-  if (program == "ls") return listSystemFiles(systemFiles(jobs_.tray(name()), site_), *words);
-  if (program == "grep") return grepSystemFiles(systemFiles(jobs_.tray(name()), site_), *words);
-  if (program == "nvidia-smi" && words->size() > 1 &&
-      (*words)[1] == "--query-compute-apps=pid,process_name") {
+  if (program == "ls") return listSystemFiles(systemFiles(jobs_.tray(name()), site_), words);
+  if (program == "grep" || program == "cat") {
+    return printSystemFiles(systemFiles(jobs_.tray(name()), site_), system_, words);
+  }
+  if (program == "uname") {
+    return {0, fmt::format("Linux {} {} aarch64 GNU/Linux\n", name(), kKernelRelease)};
+  }
+  if (auto answered = system_.query(words)) return std::move(*answered);
+  const bool missing = (program == "dcgmi" && machine_.has(Trap::MissingTool)) ||
+                       (program == "nvidia-smi" && !machine_.profile().computeTray);
+  if (programNamed(program) == nullptr || missing) {
+    return {127, "", fmt::format("sh: {}: command not found\n", words.front())};
+  }
+  if (program == "nvidia-smi" && words.size() > 1 &&
+      words[1] == "--query-compute-apps=pid,process_name") {
     return listGpuProcesses();
   }
-  if (programNamed(program) == nullptr || (program == "dcgmi" && machine_.has(Trap::MissingTool))) {
-    return {127, "", fmt::format("sh: {}: command not found\n", words->front())};
-  }
-  return runAtOnce(program, *words);
+  return runAtOnce(program, words);
+}
+
+void Host::install(const std::string& kernelArguments, std::string_view cloudConfig) {
+  std::filesystem::remove_all(folders_ / name());
+  system_.install(kernelArguments, cloudConfig);
 }
 
 std::string Host::absolute(const std::string& path) const {
@@ -71,7 +92,8 @@ Completed Host::listGpuProcesses() {
 
 /// Virtual time stands still while a client waits for an answer, so this takes none.
 Completed Host::runAtOnce(const std::string& program, const Words& words) {
-  const Tray tray = jobs_.tray(name());
+  Tray tray = jobs_.tray(name());
+  tray.driver = system_.driver();
   const Variables environment;
   Transcript transcript(Duration::max());
   const Forecast forecast = programNamed(program)->run({.program = program,

@@ -33,9 +33,14 @@ std::optional<Share> shareIn(const std::optional<json::value>& started) {
   return Share{static_cast<std::size_t>(*run), static_cast<std::size_t>(*node)};
 }
 
-json::object stateOf(Jobs& jobs, const fs::path& folder) {
+json::object stateOf(Jobs& jobs, const System& system, const fs::path& folder) {
   const auto started = startedIn(folder);
   if (!started) return stateNamed("absent");
+  if (const auto end = JsonView(*started)["end"].integer()) {
+    json::object state = stateNamed(system.stateOfJob(Time(Duration(*end))));
+    if (state["state"] == "exited") state["code"] = started->at("code");
+    return state;
+  }
   const auto share = shareIn(started);
   if (!share && started->is_object()) return started->as_object();
   const JobRun* run = share ? jobs.find(*share) : nullptr;
@@ -51,7 +56,18 @@ json::object stateOf(Jobs& jobs, const fs::path& folder) {
   return state;
 }
 
-json::object startedAs(Jobs& jobs, const std::string& tray, const fs::path& folder) {
+/// Only its log stays, since a site has thousands of these.
+json::object configured(System& system, const fs::path& folder) {
+  const auto [code, log, end] = system.configure(folder / "work");
+  replaceFile(folder / "log", log);
+  fs::remove_all(folder / "work");
+  fs::remove(folder / "job.json");
+  fs::resize_file(folder / "supervise.py", 0);
+  return {{"code", code}, {"end", end.time_since_epoch().count()}};
+}
+
+json::object startedAs(Jobs& jobs, System& system, const std::string& tray,
+                       const fs::path& folder) {
   JobSpec spec;
   try {
     if (!fs::exists(folder / "job.json")) throw Error("there is no job.json");
@@ -61,6 +77,7 @@ json::object startedAs(Jobs& jobs, const std::string& tray, const fs::path& fold
     state["detail"] = error.what();
     return state;
   }
+  if (spec.command.back() == "configure.py") return configured(system, folder);
   // No daemon is asked for, so mpirun's own node stands for the whole job.
   if (spec.mpi() && spec.rank > 0) return {{"version", 1}, {"state", "exited"}, {"code", 0}};
   spec.nodes[spec.rank] = tray;
@@ -85,7 +102,7 @@ fs::path adoptUpload(const fs::path& upload) {
 
 }  // namespace
 
-Completed supervise(Jobs& jobs, const std::string& tray, const fs::path& stored,
+Completed supervise(Jobs& jobs, System& system, const std::string& tray, const fs::path& stored,
                     const std::string& path, const std::string& verb) {
   if (std::error_code unreadable; !fs::is_regular_file(stored, unreadable)) {
     return {
@@ -96,8 +113,8 @@ Completed supervise(Jobs& jobs, const std::string& tray, const fs::path& stored,
   if (verb == "start") {
     if (path.rfind('/') > 0) folder = adoptUpload(folder);
     if (!startedIn(folder)) {
-      replaceFile(folder / kStartedFile, json::serialize(startedAs(jobs, tray, folder)));
       replaceFile(folder / "log", "");
+      replaceFile(folder / kStartedFile, json::serialize(startedAs(jobs, system, tray, folder)));
     }
   } else if (verb == "stop") {
     const auto share = shareIn(startedIn(folder));
@@ -106,7 +123,7 @@ Completed supervise(Jobs& jobs, const std::string& tray, const fs::path& stored,
     return {2, "", fmt::format("supervise.py: there is no command '{}'\n", verb)};
   }
 
-  json::object state = stateOf(jobs, folder);
+  json::object state = stateOf(jobs, system, folder);
   if (state["state"] != "running") {
     if (verb == "tidy") fs::remove_all(folder / "work");
     if (verb == "remove") {

@@ -12,10 +12,6 @@ SystemFiles systemFiles(const Tray& tray, const Description& site) {
   SystemFiles files{
       {"/etc/os-release", "PRETTY_NAME=\"Ubuntu 24.04 LTS (simulated)\"\nID=ubuntu"},
       {"/proc/sys/kernel/osrelease", kKernelRelease},
-      {"/proc/cmdline", fmt::format("BOOT_IMAGE=/boot/vmlinuz-{} ro iommu.passthrough=1 "
-                                    "init_on_alloc=0 numa_balancing=disable",
-                                    kKernelRelease)},
-      {"/proc/driver/nvidia/params", "RmProfilingAdminOnly: 1\nCreateImexChannel0: 1"},
   };
   for (const auto& [name, gbps] : tray.ports(site.network)) {
     const std::string port = "/sys/class/infiniband/" + name + "/ports/1/";
@@ -40,18 +36,20 @@ Completed listSystemFiles(const SystemFiles& files, const Words& words) {
   return {0, joined({names.begin(), names.end()}, "\n") + '\n'};
 }
 
-Completed grepSystemFiles(const SystemFiles& files, const Words& words) {
-  if (words.size() < 4 || words[1] != "-sH" || words[2] != "^") {
+Completed printSystemFiles(const SystemFiles& files, const System& system, const Words& words) {
+  const bool cat = words[0] == "cat";
+  if (!cat && (words.size() < 4 || (words[1] != "-sH" && words[1] != "-asHZ") || words[2] != "^")) {
     return {2, "", "grep: only grep -sH ^ FILE... is simulated\n"};
   }
   Completed result;
-  for (const auto& path : std::span(words).subspan(3)) {
-    const auto found = files.find(path);
-    if (found == files.end()) {
-      result.status = 2;
+  for (const auto& path : std::span(words).subspan(cat ? 1 : 3)) {
+    const auto text = files.contains(path) ? files.at(path) : system.read(path);
+    if (!text) {
+      result.status = cat ? 1 : 2;
       continue;
     }
-    for (const auto& line : split(found->second, '\n')) result.output += path + ':' + line + '\n';
+    const std::string label = cat ? "" : path + (words[1] == "-sH" ? ':' : '\0');
+    for (const auto& line : split(*text, '\n')) result.output += label + line + '\n';
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "providers/sim/host/system.hpp"
 #include "providers/sim/ssh/shell.hpp"
 #include "providers/sim/tools/program.hpp"
 
@@ -16,7 +17,7 @@ SystemFiles systemFiles(const Tray& tray, const Description& site);
 
 /// `ls FOLDER`
 Completed listSystemFiles(const SystemFiles& files, const Words& words);
-/// `grep -sH ^ FILE...`
-Completed grepSystemFiles(const SystemFiles& files, const Words& words);
+/// `grep -sH ^ FILE...`, the same with -asHZ, and `cat FILE...`, over these files and the system's.
+Completed printSystemFiles(const SystemFiles& files, const System& system, const Words& words);
 
 }  // namespace rackform::sim

@@ -15,10 +15,11 @@ Forecast runDmesg(const Invocation& call, Transcript& out) {
       kernelLine({}, fmt::format("Linux version {} (simulated)", kKernelRelease)) +
       kernelLine(durationOf(21.5), fmt::format("NVRM: loading NVIDIA UNIX Open Kernel Module for "
                                                "aarch64  {}  Release Build",
-                                               kDriverVersion));
+                                               call.tray().driver));
   const std::string xid =
       fmt::format("NVRM: Xid (PCI:{}): ", Tray::gpuBus(weakGpuOf(call.tray().name)));
-  for (const Duration time : call.moment.xids) {
+  const bool earlierBoot = call.program == "journalctl" && call.option("-b") == "-1";
+  for (const Duration time : earlierBoot ? std::vector<Duration>() : call.moment.xids) {
     log += kernelLine(time, xid + "95, Uncontained: FBHUB. RST: Yes, D-RST: No");
     log += kernelLine(time + Duration(1), xid +
                                               "154, GPU recovery action changed from 0x0 (None) "

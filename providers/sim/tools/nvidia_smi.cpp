@@ -117,11 +117,26 @@ std::string smiReport(const Invocation& call) {
       "<?xml version=\"1.0\" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM \"nvsmi_device_v13.dtd\">\n"
       "<nvidia_smi_log>" +
       xmlOf({{"timestamp", fmt::format("{:%a %b %e %H:%M:%S %Y}", fmt::gmtime(time))},
-             {"driver_version", kDriverVersion},
+             {"driver_version", call.tray().driver},
              {"cuda_version", "13.0"},
              {"attached_gpus", std::to_string(kTrayGpus)}});
   for (int gpu = 0; gpu < kTrayGpus; ++gpu) text += gpuXml(call, gpu);
   return text + "</nvidia_smi_log>\n";
+}
+
+/// The first few of the hundreds of lines that the real one prints for each GPU.
+std::string smiText(const Tray& tray) {
+  const auto line = [](int indent, std::string_view name, std::string_view value) {
+    return fmt::format("{:{}}{:{}}: {}\n", "", indent, name, 42 - indent, value);
+  };
+  std::string text = "\n==============NVSMI LOG==============\n\n" +
+                     line(0, "Driver Version", tray.driver) +
+                     line(0, "Attached GPUs", std::to_string(kTrayGpus));
+  for (int gpu = 0; gpu < kTrayGpus; ++gpu) {
+    text += "GPU 0000" + Tray::gpuBus(gpu) + ".0\n" + line(4, "Product Name", tray.gpu().name) +
+            line(4, "Serial Number", tray.gpuSerial(gpu)) + line(4, "GPU UUID", tray.gpuUuid(gpu));
+  }
+  return text;
 }
 
 std::string nvlinkStatus(const Tray& tray) {
@@ -148,7 +163,7 @@ std::string gpuQuery(const Invocation& call, const std::string& fields) {
                           {"uuid", tray.gpuUuid(gpu)},
                           {"name", tray.gpu().name},
                           {"serial", tray.gpuSerial(gpu)},
-                          {"driver_version", kDriverVersion}};
+                          {"driver_version", tray.driver}};
     Words values;
     for (const auto& field : split(fields, ',')) {
       if (!known.contains(field)) return {};
@@ -168,6 +183,7 @@ Forecast runNvidiaSmi(const Invocation& call, Transcript& out) {
   const bool report = call.given("-q") && call.given("-x");
   const auto fields = call.option("--query-gpu");
   std::string text = fields ? gpuQuery(call, *fields) : "";
+  if (call.given("-q") && !report) text = smiText(call.tray());
   if (!report && !asksNvlinkStatus(call) && text.empty()) {
     out.add({}, "nvidia-smi: these arguments are not simulated\n");
     return {{}, 2};

@@ -69,6 +69,7 @@ const Program* programNamed(const std::string& name) {
       {"nvidia-smi", nvidiaSmiProgram()},
       {"ibstat", ibstatProgram()},
       {"dmesg", dmesgProgram()},
+      {"journalctl", dmesgProgram()},
       {"dcgmi", dcgmiProgram()},
       {"nvbandwidth", nvbandwidthProgram()},
       {"fio", fioProgram()},

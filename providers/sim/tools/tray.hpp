@@ -56,6 +56,7 @@ struct Tray {
   int slot = 0;
   std::string serial;
   Traps faults;  // Those that show in the job at hand.
+  std::string driver = kDriverVersion;
 
   const GpuFacts& gpu() const { return gpuFactsOf(hardware); }
   bool has(Trap trap) const { return faults.contains(trap); }
