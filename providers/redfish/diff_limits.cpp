@@ -46,7 +46,7 @@ void diffGpuCap(Differ& differ) {
                        return other.activation >= Activation::Reboot || other.key == kPowerUpKey;
                      });
   Step step = writeStep(differ.device, "gpu-power-cap", verb::kGpuCap, "cap the GPUs' power",
-                        waits ? 140s : 5s);
+                        waits ? 125s : 5s);
   step.arguments["watts"] = std::to_string(watts);
   Change change{.key = "gpu-power-cap",
                 .fields = {{"gpuPowerCap", {}, std::to_string(watts)}},

@@ -74,6 +74,25 @@ void diffNtp(Differ& differ, const std::vector<std::string>& servers) {
       {.key = "ntp", .fields = {std::move(field)}, .write = std::move(step)});
 }
 
+/// The trays that must have shut down before a shelf or a cooling unit is switched off under them.
+std::vector<std::string> servedAndDeclaredOff(const Differ& differ) {
+  std::vector<std::string> names;
+  const Device& device = differ.device;
+  if (!isEquipment(device)) return names;
+  for (const Rack& rack : differ.site.inventory.racks()) {
+    if (rack.name != device.rack && std::ranges::count(rack.cooling, device.name) == 0) continue;
+    for (const Role role : {Role::Compute, Role::Switch}) {
+      for (const Device* tray : differ.site.inventory.devicesIn(rack.name, role)) {
+        if (tray->lifecycle == Lifecycle::Active &&
+            differ.site.machines.at(tray->name).power == Power::Off) {
+          names.push_back(tray->name);
+        }
+      }
+    }
+  }
+  return names;
+}
+
 void diffPower(Differ& differ) {
   const auto& facts = differ.facts;
   if (differ.intent.power && !facts.power && !differ.state.assumed) {
@@ -91,7 +110,9 @@ void diffPower(Differ& differ) {
   if (wanted == Power::Off && on) {
     change.write = powerOffStep(differ.site, differ.device, change.key);
     change.disturbs = true;
-    change.rackWide = differ.device.role == Role::PowerShelf || differ.device.role == Role::Switch;
+    change.rackWide = differ.device.role == Role::Switch;
+    if (auto served = servedAndDeclaredOff(differ); !served.empty())
+      change.needs = {{std::move(served)}};
     if (change.fields.empty())
       differ.diff.notices.emplace_back("it is powered on for its firmware, and off again");
   } else if (wanted == Power::On && !on) {

@@ -27,8 +27,7 @@ Step supplyStep(const Device& device, const std::string& name, Power to) {
   const bool shelf = device.role == Role::PowerShelf;
   const auto summary = std::string(shelf ? "switch its outputs " : "switch the cooling ") +
                        (to == Power::On ? "on" : "off");
-  Step step =
-      writeStep(device, name, verb::kSupply, summary, shelf || to == Power::Off ? 10s : 1min);
+  Step step = writeStep(device, name, verb::kSupply, summary, shelf || to == Power::Off ? 5s : 20s);
   step.arguments["to"] = enumName(to);
   step.boots = to == Power::On;
   return step;
@@ -62,7 +61,7 @@ Step powerOnStep(const Site& site, const Device& device, const std::string& name
   if (isEquipment(device)) return supplyStep(device, name, Power::On);
   awaitBoot = awaitBoot && device.role != Role::Switch;  // Its BMC shows no progress.
   // With an image, the wait ends where the network boot begins.
-  const Duration boot = site.machines.at(device.name).image ? 150s : 4min;
+  const Duration boot = site.machines.at(device.name).image ? 130s : 200s;
   Step step = writeStep(device, name, verb::kPower, awaitBoot ? "power on and boot" : "power on",
                         awaitBoot ? boot : 5s);
   step.boots = true;

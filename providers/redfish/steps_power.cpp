@@ -19,10 +19,24 @@ constexpr const char* kGraceful = "GracefulShutdown";
 constexpr const char* kForceOff = "ForceOff";
 constexpr Duration kLongestShutdown = 5min;
 constexpr Duration kResendAfter = 1min;
+constexpr Duration kUsualHmcLag = 3min;
 constexpr Duration kSettleBeforeAux = 20s;
 /// A reset that shows no sign of having happened is taken on trust after this; versions judge it.
 constexpr Duration kUsualBmcOutage = 3min;
 constexpr Duration kLongestBmcOutage = 15min;
+
+/// When a tray gets standby power its BMC answers first, and drops a power-on until the HMC is up.
+bool awaitsHmc(const Call& call) {
+  Bmc& bmc = call.bmc;
+  const auto service = bmc.rootLink("UpdateService");
+  if (bmc.device().role != Role::Compute || service.empty() ||
+      call.sinceFirstLook() >= kUsualHmcLag)
+    return false;
+  const auto inventory = bmc.memberUris(service + "/FirmwareInventory");
+  return !inventory.empty() && std::ranges::none_of(inventory, [](const std::string& uri) {
+    return lastSegment(uri).starts_with("HGX_");
+  });
+}
 
 // The token is the reset type to send, and "sent <type>" once the BMC has taken it.
 
@@ -38,6 +52,8 @@ Report checkPower(const Call& call) {
   if (!atOnce && state.starts_with("Powering") && call.sinceFirstLook() < kLongestShutdown) {
     return Report::waiting(5s, "it is " + state);
   }
+  if (call.argument("to") == "On" && awaitsHmc(call))
+    return Report::waiting(15s, "waiting for the HMC to start");
   const bool overdue = call.attempt.token.ends_with(kForceOff) ||
                        call.attempt.token == fmt::format("sent {}", kGraceful);
   const char* off = atOnce || overdue ? kForceOff : kGraceful;

@@ -59,7 +59,8 @@ def test_a_dark_rack_of_each_builder_comes_on_in_order(site, builder, shelves):
     whole_rack(site, builder, shelves, gpuPowerCap=900, powerOffOnLeak=True, bootOrder=["pxe"])
     site.bmc["ntp"] = ["ntp1.example.com"]
     site.bmc["accounts"] = {"monitor": {"password": {"env": "MONITOR"}, "role": "ReadOnly"}}
-    site.apply(faults=["shelves-off:r1-p01", "shelves-off:r1-p02"])
+    result = site.apply(faults=["shelves-off:r1-p01", "shelves-off:r1-p02"])
+    assert "it is still Off" not in result.stderr  # No power-on was sent too early.
     site.assert_converged()
     order = powered_on(site)
     assert max(order.index("r1-p01"), order.index("r1-p02")) < order.index("r1-c01")
@@ -68,6 +69,17 @@ def test_a_dark_rack_of_each_builder_comes_on_in_order(site, builder, shelves):
     assert found["r1-p01"]["readings"]["drawWatts"] > 0
     assert found["cdu1"]["readings"]["flowLitersPerMinute"] >= 100
     assert "BMC_Firmware" in found["r1-d01"]["firmware"]
+
+
+def test_a_rack_that_is_declared_off_shuts_down_before_it_loses_power_and_cooling(site):
+    rack = whole_rack(site)
+    site.apply()
+    for spec in (rack["compute"], rack["switches"], rack["powerShelves"], site.others[1]["spec"]):
+        spec["power"] = "Off"
+    site.apply()
+    order = [event["device"] for event in site.events("power-off")]
+    assert (set(order[:2]), set(order[2:])) == ({"r1-c01", "r1-s01"}, {"r1-p01", "r1-p02", "cdu1"})
+    assert site.events("violation") == []
 
 
 def test_a_failed_supply_is_named_and_stops_nothing(site):
