@@ -88,7 +88,10 @@ class SwitchDiffer {
   /// What the bundle would change. Of an assumed switch, the bundle's own globs.
   Values outdatedBy(const Bundle& bundle) {
     if (state_.assumed) return bundle.versions;
-    const bool underWay = !state_.unfinished.staged.empty();
+    // One that is missing after an install is left to the verification.
+    const bool underWay = std::ranges::any_of(state_.unfinished.staged, [&](const auto& part) {
+      return part.second.sha256 == bundle.sha256;
+    });
     if (const auto missing = globsMissingFrom(running_, bundle.versions);
         !missing.empty() && !underWay) {
       block(fmt::format("NVOS shows no version of {}, which the {} bundle lists",

@@ -137,8 +137,12 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
   Report call(Report (*Verb::*phase)(const Call&), const Step& step, const Attempt& attempt) {
     const auto handler = verbNamed(step.verb).*phase;
     if (handler == nullptr) throw Error("the step '" + step.verb + "' cannot go on from here");
-    return withSession(step.targets.at(0),
-                       [&](SwitchSession& session) { return handler({session, step, attempt}); });
+    return withSession(step.targets.at(0), [&](SwitchSession& session) {
+      // It has been reset since the earlier run, and its survey starts from there.
+      const bool survivesReset = step.verb == verb::kPassword || step.verb == verb::kPowerCycle;
+      if (step.carriedFrom && !survivesReset && session.login().expired) return Report::ready();
+      return handler({session, step, attempt});
+    });
   }
 
   http::Client http_{kMostIdleRequests};

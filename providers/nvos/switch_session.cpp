@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "engine/base/text.hpp"
 
@@ -92,7 +93,6 @@ Login SwitchSession::findLogin() {
 
   auto refusals = recentRefusals(before);
   std::set<std::string> tried;
-  std::vector<std::string> refused;
   std::string unreadable;
   bool spent = false;
   for (const Credential credential : order) {
@@ -106,7 +106,9 @@ Login SwitchSession::findLogin() {
       unreadable += std::string("; ") + error.what();  // It matters only if the others are refused.
       continue;
     }
-    if (!tried.insert(password).second) continue;
+    if (!tried.insert(password).second ||
+        std::ranges::count(refused_, credentialName(credential)) > 0)
+      continue;
     spent = refusals.size() >= kMostRefusals;
     if (spent) break;
     if (const auto login = tryLogin(credential, password)) {
@@ -116,12 +118,14 @@ Login SwitchSession::findLogin() {
           notes[kCredentialNote] = credentialName(credential);
         });
       }
+      refused_.clear();
       return *login;
     }
     countRefusal();
     refusals.push_back(context_.clock.now());
-    refused.push_back(credentialName(credential));
+    refused_.push_back(credentialName(credential));
   }
+  const auto refused = std::exchange(refused_, {});
 
   // One that has just let us in may be starting up, or applying a password, so it is asked again.
   const Time now = context_.clock.now();

@@ -73,6 +73,8 @@ class SwitchSession {
   NvueClient api_;
   std::optional<Login> login_;
   bool everLoggedIn_ = false;
+  /// In a search that has not ended, so that one that SSH cuts short costs no further refusals.
+  std::vector<std::string> refused_;
   std::optional<Unreachable> refusal_;  // Repeated, without asking NVOS, until `nextTry_`.
   Time nextTry_;
 };
