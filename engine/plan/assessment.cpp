@@ -320,6 +320,12 @@ class Assessor {
 
 }  // namespace
 
+DeviceChanges Assessment::upperBound() const {
+  DeviceChanges all = now;
+  std::ranges::copy(later.changes, std::back_inserter(all.changes));
+  return all;
+}
+
 std::vector<Assessment> assess(const std::vector<Sighting>& sightings, const Site& site,
                                const Providers& providers, const Circumstances& circumstances,
                                bool settled) {

@@ -47,6 +47,8 @@ struct Assessment {
 
   const Device& device() const { return *now.device; }
   bool hasWork() const { return deferred || !now.changes.empty(); }
+  /// All that may have to be done, whether or not it could be seen.
+  DeviceChanges upperBound() const;
 };
 
 /// Diffs every sighting and sorts out the devices, in the inventory's order. `settled` says

@@ -17,13 +17,6 @@ bool wantsWholeRack(const Assessment& device) {
          std::ranges::any_of(device.later.changes, rackWide);
 }
 
-/// All that may have to be done, whether or not it could be seen.
-DeviceChanges upperBound(const Assessment& device) {
-  DeviceChanges all = device.now;
-  std::ranges::copy(device.later.changes, std::back_inserter(all.changes));
-  return all;
-}
-
 /// Adds to `needed` the members of the group that these changes need, directly or not.
 void addNeededMembers(const DeviceChanges& changes, const Group& group,
                       std::set<const Assessment*>& needed) {
@@ -211,7 +204,7 @@ GroupPlan planGroup(const Group& group, const Site& site, const Providers& provi
   for (const Assessment* member : group) {
     const DeviceChanges& made = before.at(member);
     if (!made.changes.empty()) outright.push_back(made);
-    rest.push_back(remainder(upperBound(*member), made));
+    rest.push_back(remainder(member->upperBound(), made));
   }
   plan.steps = planPart(plan, outright, false, site, providers);
   auto forecast = forecastOf(plan, group, std::move(rest), site, providers);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/host_first.hpp"
 #include "engine/plan/supply.hpp"
 
 namespace rackform {
@@ -20,13 +21,23 @@ bool mayRunTrays(const RackMembers& rack, const Site& site) {
   });
 }
 
+/// Whether a restart is among what the tray's last survey may yield.
+bool restartsAfterSurvey(const Assessment& tray) {
+  const DeviceChanges all = tray.upperBound();
+  const DeviceChanges made = tray.locked && tray.awaitsHost ? hostFirst(all) : tray.enabling;
+  return std::ranges::any_of(remainder(all, made).changes, [](const NeedyChange& one) {
+    return one.change.activation >= Activation::Reboot;
+  });
+}
+
 void restartAfterSwitches(Assessment& tray, const Site& site) {
   if (declaredPower(tray.device(), site) == Power::Off) return;
-  DeviceChanges& to = tray.deferred ? tray.later : tray.now;
-  if (mayBoot(tray) || (!tray.deferred && tray.now.host != Power::On)) return;
-  to.changes.push_back({{.key = "restart",
-                         .fields = {{"boot", "before its switches", "after them"}},
-                         .activation = Activation::Reboot}});
+  if (tray.deferred ? restartsAfterSurvey(tray) : bootsHost(tray.now) || tray.now.host != Power::On)
+    return;
+  (tray.deferred ? tray.later : tray.now)
+      .changes.push_back({{.key = "restart",
+                           .fields = {{"boot", "before its switches", "after them"}},
+                           .activation = Activation::Reboot}});
 }
 
 }  // namespace
