@@ -49,6 +49,8 @@ void addService(std::string& text, const SiteNetwork& network, const AddressServ
 
   text += "\n# No pool, and silence for every MAC that is not listed below.\n";
   text += "dhcp-ignore=tag:!known\ndhcp-authoritative\n";
+  text +=
+      "# A stored lease would keep a replaced unit's address from its successor.\nleasefile-ro\n";
   const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(service.leaseTime).count();
   for (std::size_t at = 0; at < network.subnets.size(); ++at) {
     const Subnet& subnet = network.subnets[at];
@@ -116,9 +118,8 @@ void addDevices(std::string& text, const Site& site) {
     add(device.hostMac, hostAddressOf(machine), device.name, machine.image != nullptr);
   }
   constexpr std::size_t kDefaultLeases = 1000;
-  // A replaced unit's lease may outlast it.
-  text += fmt::format("\ndhcp-lease-max={}\n{}", kDefaultLeases * (1 + 2 * count / kDefaultLeases),
-                      lines);
+  text +=
+      fmt::format("\ndhcp-lease-max={}\n{}", kDefaultLeases * (1 + count / kDefaultLeases), lines);
 }
 
 }  // namespace

@@ -29,6 +29,10 @@ SHOW_LEASE = """#!/bin/sh
 [ "$1" != bound ] || env
 """
 
+ARTIFACT = {"file": "unused", "sha256": "0" * 64}
+STATELESS_IMAGE = {"architecture": "arm64", "stateless": True}
+STATELESS_IMAGE |= dict.fromkeys(("ipxe", "kernel", "initrd"), ARTIFACT)
+
 
 def script(file, text):
     file.write_text(text)
@@ -74,7 +78,13 @@ class Lab:
         need_tool(holder.stdout.readline(), "permission to make namespaces, and util-linux")
         ns = f"/proc/{holder.pid}/ns"
         user = [f"--user={ns}/user", "--preserve-credentials"] * ROOTLESS
-        return ["nsenter", *user, f"--net={ns}/net", f"--mount={ns}/mnt", f"--pid={ns}/pid_for_children"]
+        return [
+            "nsenter",
+            *user,
+            f"--net={ns}/net",
+            f"--mount={ns}/mnt",
+            f"--pid={ns}/pid_for_children",
+        ]
 
     def inside(self, *words, code=0):
         command = [*self.server, f"--wd={self.folder}", *map(str, words)]
@@ -92,7 +102,9 @@ class Lab:
             self.inside("ip", "-n", "tray", "link", "set", "eth0", *words)
         show = script(self.folder / "show", SHOW_LEASE)
         client = ["busybox", "udhcpc", "-i", "eth0", "-fnq", "-t", "3", "-T", "1", "-s", show]
-        done = self.inside("ip", "netns", "exec", "tray", *client, "-O", "ntpsrv", *options, code=None)
+        done = self.inside(
+            "ip", "netns", "exec", "tray", *client, "-O", "ntpsrv", *options, code=None
+        )
         found = dict(line.split("=", 1) for line in done.stdout.splitlines() if "=" in line)
         return found if "ip" in found else None
 
@@ -108,7 +120,7 @@ class Lab:
             "ListenAddress=127.0.0.1:22",
             f"AuthorizedKeysFile={self.folder}/id.pub",
             "StrictModes=no",
-            f"Subsystem=sftp internal-sftp",
+            "Subsystem=sftp internal-sftp",
             f"SetEnv=PATH={PATH}",
         ]
         flags = [word for one in options for word in ("-o", one)]
@@ -120,7 +132,11 @@ class Lab:
 
 @pytest.fixture
 def lab(site):
-    for program, package in (("dnsmasq", "dnsmasq-base"), ("busybox", "busybox"), ("ip", "iproute2")):
+    for program, package in (
+        ("dnsmasq", "dnsmasq-base"),
+        ("busybox", "busybox"),
+        ("ip", "iproute2"),
+    ):
         need_tool(shutil.which(program, path=PATH), package)
     with ExitStack() as stack:
         yield Lab(site, stack)
@@ -141,7 +157,10 @@ def test_dnsmasq_leases_only_to_declared_macs(lab, where):
     assert {key: given[key] for key in wanted} == wanted
     assert lab.lease(STRANGER) is None
     # The host has taken no lease yet.
-    assert "192.0.2.21" in lab.inside("busybox", "nslookup", "-type=a", "cp1.dh4.test", "192.0.2.2").stdout
+    assert (
+        "192.0.2.21"
+        in lab.inside("busybox", "nslookup", "-type=a", "cp1.dh4.test", "192.0.2.2").stdout
+    )
 
 
 def test_a_replaced_unit_gets_the_address_that_the_old_one_still_leases(lab):
