@@ -5,6 +5,7 @@
 #include "cli/views/trouble.hpp"
 #include "cli/workspace.hpp"
 #include "engine/contract/step_json.hpp"
+#include "engine/plan/assessment.hpp"
 #include "engine/workflows/status.hpp"
 
 namespace rackform::cli {
@@ -21,12 +22,23 @@ int runAccept(const Options& options) {
   std::vector<std::string> devices;
   json::array accepted;
   std::vector<std::vector<std::string>> forgotten;
+  std::vector<Trouble> held;
+  const auto holds = workspace.store().holds();
   for (const Device* device : workspace.selected()) {
-    const Values pins = forgetIdentity(device->name, workspace.store());
-    devices.push_back(device->name);
-    accepted.emplace_back(json::object{{"name", device->name}, {"forgot", valuesToJson(pins)}});
-    for (const auto& [key, value] : pins)
-      forgotten.push_back({device->name, "forgot its " + key, value});
+    const auto& name = device->name;
+    const auto [pins, quarantine] = acceptReplacement(*device, workspace.store());
+    devices.push_back(name);
+    accepted.emplace_back(json::object{{"name", name},
+                                       {"forgot", valuesToJson(pins)},
+                                       {"inPlaceOf", textOrNull(device->serial)},
+                                       {"liftedQuarantine", quarantine.has_value()},
+                                       {"held", holds.contains(name)}});
+    for (const auto& [key, value] : pins) forgotten.push_back({name, "forgot its " + key, value});
+    if (!device->serial.empty())
+      forgotten.push_back({name, "no longer expects the declared serial", device->serial});
+    if (quarantine) forgotten.push_back({name, "lifted its quarantine", quarantine->reason});
+    if (holds.contains(name))
+      held.push_back({name, "still held", heldVerdict(holds.at(name)).reason, Remedy::Release});
   }
   if (options.json) {
     printJson({{"accepted", accepted}});
@@ -34,6 +46,8 @@ int runAccept(const Options& options) {
     printResult(fmt::format("{}The next contact with {} pins what is there:\n  {}\n",
                             table(forgotten), folded(devices),
                             nextCommand(options, Remedy::Plan, devices)));
+    if (!held.empty())
+      printResult("Nothing is written to a held device:\n" + troubleText(options, held));
   }
   return kExitSuccess;
 }

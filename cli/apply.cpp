@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/errands.hpp"
 #include "cli/running.hpp"
 #include "cli/views/acceptance_view.hpp"
 #include "cli/views/output.hpp"
@@ -79,8 +80,12 @@ int runApply(const Options& options) {
     throw Error("there is no terminal to ask on; read the plan, and then give --yes");
   }
   const Environment& environment = workspace.connect();
-  const Plan plan =
-      saved ? std::move(saved->plan) : planLive(workspace.toReconcile(), environment, consent);
+  const auto planNow = [&] { return planLive(workspace.toReconcile(), environment, consent); };
+  Plan plan = saved ? std::move(saved->plan) : planNow();
+  // A leak waits for no answer: powerOffOnLeak is consent that stands.
+  const auto leaks = saved ? floor::readLeaksAgain(plan, environment) : floor::leaksIn(plan);
+  const auto response = answerLeaks(leaks, false, workspace.options(), environment);
+  if (response.acted() && !saved) plan = planNow();
   const bool asks = !options.yes && !plan.steps.empty();
   if (options.json) {
     printJsonLine({{"event", "plan"}, {"plan", planJson(plan, workspace)}});
@@ -88,11 +93,18 @@ int runApply(const Options& options) {
   } else {
     printResult(planText(plan, workspace));
   }
-  if (asks) confirm("Apply this to " + workspace.title());
+  try {
+    if (asks) confirm("Apply this to " + workspace.title());
+  } catch (const Error&) {
+    if (!response.acted()) throw;
+    throw Error("not confirmed; nothing was changed but for the leak");
+  }
   if (!plan.steps.empty() && !options.json) printProgress("\n");
 
   burn_in::expireEvidenceFor(plan, workspace.site(), workspace.store());
-  const RunResult result = runWithProgress(plan, environment, options.json);
+  RunResult result = runWithProgress(plan, environment, options.json);
+  answerLeaksMet(result, leaks, workspace.options(), environment);
+  floor::addLeakTroubles(result, leaks, response, workspace.store());
   printOutcome(plan, result, workspace);
   return exitCodeOf(result, options);
 }

@@ -24,6 +24,14 @@ int runReport(const Options& options);
 int runImport(const Options& options);
 int runFirmware(const Options& options);
 int runServe(const Options& options);
+int runPowerOn(const Options& options);
+int runPowerOff(const Options& options);
+int runPowerCycle(const Options& options);
+int runBmcReset(const Options& options);
+int runLocate(const Options& options);
+int runConsole(const Options& options);
+int runRetry(const Options& options);
+int runLogs(const Options& options);
 int runSim(const Options& options);
 
 }  // namespace rackform::cli

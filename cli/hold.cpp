@@ -7,7 +7,7 @@
 #include "cli/views/trouble.hpp"
 #include "cli/workspace.hpp"
 #include "engine/base/text.hpp"
-#include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/floor/holds.hpp"
 
 namespace rackform::cli {
 
@@ -24,7 +24,7 @@ int runHold(const Options& options) {
   // A hold for a leak keeps load off the whole rack, so another does not replace it.
   auto added = devices;
   std::erase_if(added, [holds = store.holds()](const std::string& device) {
-    return holds.contains(device) && holds.at(device).by == burn_in::kOwner;
+    return holds.contains(device) && floor::isForLeak(holds.at(device));
   });
   store.hold(added, {printable(options.reason, 300), operatorName(), workspace.now()});
 

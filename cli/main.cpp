@@ -8,6 +8,7 @@
 #include "engine/base/error.hpp"
 #include "engine/base/files.hpp"
 #include "engine/base/names.hpp"
+#include "engine/base/text.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -22,6 +23,8 @@ class CommandLine {
         "Exit codes: 0 success; 1 any error; 2 ran well, and found something.");
     addWritingCommands();
     addChangingCommands();
+    addPowerCommands();
+    addFloorCommands();
     addProvingCommands();
     addWatchingCommands();
   }
@@ -29,8 +32,7 @@ class CommandLine {
   int run(int argc, char** argv) {
     try {
       rejectUnknownCommand(argc > 1 ? argv[1] : "");
-      if (argc > 1 && std::string_view(argv[1]) == "burn-in")
-        rejectUnknownBurnIn(argc > 2 ? argv[2] : "");
+      if (argc > 1) rejectUnknownVerb(argv[1], argc > 2 ? argv[2] : "");
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kExitSuccess : kExitError;
@@ -54,15 +56,26 @@ class CommandLine {
                 (guess ? "did you mean '" + *guess + "'?" : "see rackform --help"));
   }
 
-  static void rejectUnknownBurnIn(std::string_view word) {
-    if (word == "run" || word == "judge" || word == "-h" || word == "--help") return;
-    throw Error("burn-in takes run or judge, as in: rackform burn-in run SITE");
+  void rejectUnknownVerb(const std::string& name, const std::string& word) {
+    if (name.starts_with('-') || name.empty() || word == "-h" || word == "--help") return;
+    std::vector<std::string> verbs;
+    for (const auto* verb : app_.get_subcommand(name)->get_subcommands({}))
+      verbs.push_back(verb->get_name());
+    if (verbs.empty() || std::ranges::count(verbs, word) > 0) return;
+    const std::string example = "rackform " + name + " " + verbs.front() + " SITE";
+    std::string choice = verbs.back();
+    verbs.pop_back();
+    if (!verbs.empty()) choice = joined(verbs, ", ") + " or " + choice;
+    throw Error(name + " takes " + choice + ", as in: " + example);
   }
 
   CLI::App& command(const char* name, const char* group, const char* purpose, const char* example,
                     Run body, const char* operand = "SITE",
                     const char* operandHelp = "A folder of YAML files, or one file") {
-    CLI::App* added = app_.add_subcommand(name, purpose)->group(group);
+    const auto words = split(name, ' ');  // "power off" is a verb of the command "power".
+    CLI::App* added = words.size() == 1
+                          ? app_.add_subcommand(name, purpose)->group(group)
+                          : app_.get_subcommand(words[0])->add_subcommand(words[1], purpose);
     added->footer(std::string("Example:\n  rackform ") + name + " " + example);
     added->callback([this, body] { chosen_ = body; });
     added->add_option(operand, options_.site, operandHelp)->required();
@@ -161,21 +174,91 @@ class CommandLine {
                                "my-site r001-c07 --reason 'reseating a cable'", runHold);
     hold.add_option("--reason", options_.reason, "Why; status and plan show it");
     namingCommand("release", "Lift a hold", "my-site r001-c07", runRelease);
-    namingCommand("accept", "Trust the certificate and serial number that a device has now",
+    namingCommand("accept", "Trust the unit that is in a device's place now, and start afresh",
                   "my-site r001-c07", runAccept);
   }
 
-  CLI::App& namingCommand(const char* name, const char* purpose, const char* example, Run body) {
+  CLI::App& namingCommand(const char* name, const char* purpose, const char* example, Run body,
+                          bool needsTarget = true) {
     auto& added = command(name, "Change it", purpose, example, body);
     withState(added);
     added.add_option("TARGET", named_, "Names, racks, ranges, label=value");
     withSelection(added);
-    added.callback([this, body] {
+    added.callback([this, body, needsTarget] {
       options_.targets.insert(options_.targets.end(), named_.begin(), named_.end());
-      if (options_.targets.empty()) throw CLI::RequiredError("TARGET");
+      if (options_.targets.empty() && needsTarget) throw CLI::RequiredError("TARGET");
       chosen_ = body;
     });
     return added;
+  }
+
+  static constexpr const char* kFloor = "On the floor";
+
+  CLI::App& askingCommand(const char* name, const char* purpose, const char* example, Run body) {
+    auto& added = namingCommand(name, purpose, example, body);
+    added.add_flag("-y,--yes", options_.yes, "Do not ask");
+    return added;
+  }
+
+  void addPowerCommands() {
+    app_.add_subcommand("power", "Switch devices on or off, in order")
+        ->group(kFloor)
+        ->require_subcommand(1)
+        ->footer("Example:\n  rackform power cycle my-site r001-c07 --aux");
+    askingCommand("power on", "Cooling, shelves, switch trays, and then compute trays",
+                  "my-site r001", runPowerOn)
+        .add_flag("--force", options_.force, "Take shelves and cooling that cannot be read as on");
+
+    auto& off = askingCommand("power off", "Shut down in the reverse order, and hold",
+                              "my-site r001-c07 --reason 'ticket 4711'", runPowerOff);
+    off.add_flag("--force", options_.force, "Do not ask hosts to shut down first");
+    off.add_flag("--leak", options_.leak,
+                 "At once, despite any apply or flash; only for devices that show a leak");
+    off.add_option("--reason", options_.reason, "Why; status and plan show it");
+
+    auto& cycle =
+        askingCommand("power cycle", "Restart what is on", "my-site r001-c07 --aux", runPowerCycle);
+    cycle.add_flag("--aux", options_.aux,
+                   "Take the BMC's power too; for a whole rack, by its shelves");
+    cycle.add_flag("--force", options_.force,
+                   "Do not ask hosts to shut down, and trust supplies that cannot be read");
+    for (CLI::App* starting : {app_.get_subcommand("power")->get_subcommand("on"), &cycle})
+      starting->add_option("--reason", options_.reason, "Why; the devices' history shows it");
+  }
+
+  void addFloorCommands() {
+    const char* reset = "Restart management controllers, and wait until they answer";
+    app_.add_subcommand("bmc", "Restart management controllers")
+        ->group(kFloor)
+        ->require_subcommand(1)
+        ->footer("Example:\n  rackform bmc reset my-site r001-c07");
+    askingCommand("bmc reset", reset, "my-site r001-c07", runBmcReset);
+
+    namingCommand("locate", "Say where devices are, and light their identify LEDs",
+                  "my-site r001-c07", runLocate)
+        .group(kFloor)
+        ->add_flag("--off", options_.off, "Put the lights out");
+
+    auto& console = command("console", kFloor, "Open a host's serial console; ~. leaves it",
+                            "my-site r001-c07", runConsole);
+    console.add_option("NAME", options_.name, "A device")->required();
+    console.add_option("--port", options_.port, "The BMC's SSH port for it (default: 2200)")
+        ->check(CLI::Range(1, 65535));
+    withState(console);
+
+    auto& retry = namingCommand("retry", "Apply again to the devices that an apply gave up on",
+                                "my-site r001", runRetry, false);
+    retry.group(kFloor)->add_flag("-y,--yes", options_.yes, "Do not ask");
+    withErase(retry);
+    retry.add_flag("--allow-unreachable", options_.allowUnreachable,
+                   "Exit 2, not 1, for devices that could not be reached");
+
+    auto& logs = command("logs", kFloor, "Write one archive about a device, for its vendor",
+                         "my-site r001-c07 --out ticket-4711.tar.gz", runLogs);
+    logs.add_option("NAME", options_.name, "A device")->required();
+    logs.add_option("--out", options_.out, "The .tar.gz to write (default: NAME-TIME.tar.gz)")
+        ->type_name("FILE");
+    withState(logs);
   }
 
   void addProvingCommands() {
@@ -258,6 +341,8 @@ class CommandLine {
     auto& status = command("status", group, "Show where each device stands", "my-site", runStatus);
     withState(status);
     withSelection(status);
+    status.add_option("--format", options_.statusFormat, "csv is the punch list for the floor")
+        ->check(CLI::IsMember({"text", "json", "csv"}));
 
     auto& firmware =
         command("firmware", group, "Show the fleet's versions against the baseline, odd ones first",

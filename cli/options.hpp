@@ -38,6 +38,15 @@ struct Options {
   std::vector<std::string> allowErase;  // Selectors.
   bool all = false;
 
+  std::string statusFormat = "text";
+
+  // For `power`, `locate` and `console`.
+  bool aux = false;
+  bool force = false;
+  bool leak = false;
+  bool off = false;
+  int port = 2200;
+
   // For `import`, whose CSVs are in `files`.
   std::string model;
   bool dryRun = false;

@@ -12,6 +12,7 @@
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/planning.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/floor/punch_list.hpp"
 
 namespace rackform {
 namespace {
@@ -165,6 +166,7 @@ Plan planLive(const std::set<std::string>& devices, const Environment& environme
   const auto differing = reading.plan.targets();
   addBurnIn(reading, environment, false);
   recordWhatWasSeen(reading.plan, differing, environment);
+  floor::rememberWornParts(reading.plan, environment.site.inventory, environment.store);
   return std::move(reading.plan);
 }
 

@@ -4,9 +4,12 @@
 
 #include "engine/plan/planner.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
+#include "engine/workflows/burn_in/quarantine.hpp"
 
 namespace rackform {
 namespace {
+
+constexpr const char* kAcceptedInPlaceOf = "lasting.acceptedInPlaceOf";
 
 /// Corrects a stored status for what has happened since.
 DeviceStatus brought(DeviceStatus status, bool leased, const std::string& declaration) {
@@ -80,6 +83,25 @@ std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, co
 
 Values pinsIn(const Values& notes) {
   return withPrefix(notes, Notes::kIdentity);
+}
+
+std::string serialOf(const Device& device, const Values& notes) {
+  if (auto pinned = valueOf(pinsIn(notes), "serial"); !pinned.empty()) return pinned;
+  return valueOf(notes, kAcceptedInPlaceOf) == device.serial ? "" : device.serial;
+}
+
+Replacement acceptReplacement(const Device& device, Store& store) {
+  Replacement old{.pins = forgetIdentity(device.name, store)};
+  store.editNotes(device.name, [&](Values& notes) {
+    std::erase_if(
+        notes, [](const auto& note) { return note.first.starts_with("lasting.failed-logins."); });
+    if (!device.serial.empty()) notes[kAcceptedInPlaceOf] = device.serial;
+  });
+  if (auto quarantine = store.quarantines().extract(device.name)) {
+    old.quarantine = std::move(quarantine.mapped());
+    burn_in::liftQuarantine({device.name}, store);
+  }
+  return old;
 }
 
 Values forgetIdentity(const std::string& device, Store& store) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/contract/site.hpp"
@@ -14,6 +16,19 @@ std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, co
 
 /// What a device's notes pin of its identity, such as "serial".
 Values pinsIn(const Values& notes);
+
+/// The pinned serial number, or else the declared one, unless another unit has been accepted in
+/// that one's place. Empty if neither is known.
+std::string serialOf(const Device& device, const Values& notes);
+
+struct Replacement {
+  Values pins;
+  std::optional<Quarantine> quarantine;
+};
+
+/// Forgets all that belonged to the old unit: what forgetIdentity() does, its quarantine and its
+/// failed logins. The declared serial number stops being expected. Returns what was forgotten.
+Replacement acceptReplacement(const Device& device, Store& store);
 
 /// Forgets the pinned certificate and serial number, and all else that was noted of the old unit,
 /// so that the next contact pins what is there now. Returns the pins.

@@ -7,6 +7,8 @@
 #include "engine/plan/assessment.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/floor/holds.hpp"
+#include "engine/workflows/floor/leaks.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -52,7 +54,7 @@ std::map<std::string, Verdict> Context::withdrawn(const std::vector<std::string>
 std::optional<Verdict> Context::dangerIn(const std::string& scope,
                                          const std::map<std::string, Hold>& holds) {
   for (const auto& [name, hold] : holds) {
-    if (hold.by != kOwner) continue;  // Burn-in holds a tray only for a leak.
+    if (!floor::isForLeak(hold)) continue;
     if (const Device* device = site().inventory.find(name);
         device != nullptr && device->scope() == scope) {
       return Verdict{Outcome::Blocked,
@@ -84,6 +86,15 @@ void Context::noteLeak(const std::string& tray, const std::string& text,
   quarantine.simulated = environment_.simulated;
   quarantine.trials = std::move(trials);
   store().updateEvidence({.quarantines = {{tray, std::move(quarantine)}}});
+}
+
+std::vector<Step> Context::stopsForLeak(const std::string& tray) const {
+  const auto intent = site().machines.find(tray);
+  if (intent == site().machines.end() || intent->second.powerOffOnLeak != true) return {};
+  auto stop = floor::emergencyStop(site().inventory.at(tray), environment_.providers);
+  if (!stop) return {};
+  stop->disruption = Activation::None;  // No plan shows it, so no plan's bounds hold it back.
+  return {std::move(*stop)};
 }
 
 void Context::noteBreach(const Device& tray) {

@@ -39,6 +39,9 @@ class Context {
   void noteLeak(const std::string& tray, const std::string& text,
                 std::vector<std::string> trials) const;
 
+  /// For a step to yield: the power-off of a tray that leaks, if the site asks for one.
+  std::vector<Step> stopsForLeak(const std::string& tray) const;
+
   /// Records that a tray passed a limit under load. Too many in one rack withdraw it all.
   void noteBreach(const Device& tray);
 

@@ -122,7 +122,12 @@ void JobStep::withdrawBusyTrays() {
 
 Report JobStep::check(const Attempt& attempt) {
   if (const auto stored = context_.store().trials({job_.id}); !stored.empty()) {
-    return Report::done(summaryOf(stored.front()));
+    Report report = Report::done(summaryOf(stored.front()));
+    for (const auto& finding : stored.front().judgement.findings) {
+      if (finding.action != kLeakAction) continue;
+      std::ranges::move(context_.stopsForLeak(finding.node), std::back_inserter(report.yields));
+    }
+    return report;
   }
   if (job_.nodes.empty()) return Report::done(whyDropped());
   if (attempt.stage == Attempt::Stage::InDoubt) return Report::running({}, 0s);

@@ -74,7 +74,12 @@ std::optional<Report> checkSensors(const std::string& tray, Context& context) {
   EvidenceUpdate update{.evidence = context.store().evidenceOf({tray})};
   for (auto& entry : update.evidence) entry.second.stages.clear();
   context.store().updateEvidence(update);
-  return notLoaded(text);
+  Report refusal = notLoaded(text);
+  Report stopping = Report::done();
+  if (breach->kind == Breach::Kind::Leak) stopping.yields = context.stopsForLeak(tray);
+  if (stopping.yields.empty()) return refusal;
+  stopping.yields.push_back(verdictStep(tray, refusal.verdict));
+  return stopping;
 }
 
 /// A plan cannot see the power of a tray that still has its factory password.

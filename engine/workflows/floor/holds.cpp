@@ -1,0 +1,48 @@
+#include "engine/workflows/floor/holds.hpp"
+
+#include "engine/plan/assessment.hpp"
+#include "engine/workflows/burn_in/steps.hpp"
+
+namespace rackform::floor {
+namespace {
+
+/// Follows the operator's name in Hold::by, which nobody types. It is stored, so it never changes.
+constexpr std::string_view kByPowerOff = " (power off)";
+
+}  // namespace
+
+bool isForLeak(const Hold& hold) {
+  return hold.by == kLeakWatch || hold.by == burn_in::kOwner;
+}
+
+bool isForPowerOff(const Hold& hold) {
+  return hold.by.ends_with(kByPowerOff);
+}
+
+bool holdForLeak(const std::string& device, const std::string& detectors, Store& store, Time now) {
+  std::string reason = "it shows a leak: " + detectors;
+  const auto holds = store.holds();
+  if (const auto earlier = holds.find(device); earlier != holds.end()) {
+    if (isForLeak(earlier->second)) return false;
+    reason += "; before that it was " + heldVerdict(earlier->second).reason;
+  }
+  store.hold({device}, {std::move(reason), kLeakWatch, now});
+  return true;
+}
+
+void holdForPowerOff(std::vector<std::string> devices, Hold hold, Store& store) {
+  std::erase_if(devices,
+                [holds = store.holds()](const auto& name) { return holds.contains(name); });
+  hold.by += kByPowerOff;
+  store.hold(devices, hold);
+}
+
+std::vector<std::string> liftPowerOffHolds(std::vector<std::string> devices, Store& store) {
+  std::erase_if(devices, [holds = store.holds()](const std::string& name) {
+    return !holds.contains(name) || !isForPowerOff(holds.at(name));
+  });
+  store.release(devices);
+  return devices;
+}
+
+}  // namespace rackform::floor

@@ -1,0 +1,48 @@
+#pragma once
+
+// The one action that overrides every hold, lease, budget and flash.
+
+#include <map>
+#include <string>
+
+#include "engine/workflows/floor/power_run.hpp"
+
+namespace rackform::floor {
+
+struct Leak {
+  std::string detectors;
+  bool on = true;  // Unless it is known to be off.
+};
+
+using Leaks = std::map<std::string, Leak>;  // By device.
+
+Leaks leaksIn(const Scene& scene);
+Leaks leaksIn(const Plan& plan);
+/// For a saved plan, which may be days old: reads those of its devices that declare powerOffOnLeak.
+Leaks readLeaksAgain(const Plan& plan, const Environment& environment);
+
+/// The devices that a run gave up on for a leak, which it may have been the first to see.
+Devices suspectedOfLeaks(const RunResult& result, const Inventory& inventory);
+
+struct LeakResponse {
+  Names held;  // Those that were not held for a leak before.
+  Names poweredOff;
+  Names leftOn;  // The site does not ask for more.
+  std::map<std::string, Verdict> failed;
+
+  bool acted() const { return !held.empty() || !poweredOff.empty() || !failed.empty(); }
+};
+
+/// Holds every one, and powers off at once those that are on and declare powerOffOnLeak, or, with
+/// `asked`, all that are on. Not to be called from within a run.
+LeakResponse containLeaks(const Leaks& leaks, bool asked, const Environment& environment,
+                          const Execution& execution);
+
+/// Makes a run's result say that these are held, or that their power-off has failed.
+void addLeakTroubles(RunResult& result, const Leaks& leaks, const LeakResponse& response,
+                     Store& store);
+
+/// Pure. Empty unless it is a tray or a server: others would take what they feed down with them.
+std::optional<Step> emergencyStop(const Device& device, const Providers& providers);
+
+}  // namespace rackform::floor

@@ -1,0 +1,46 @@
+#pragma once
+
+// What the devices and the state show just before a person's command is planned.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/run/environment.hpp"
+#include "engine/workflows/floor/feeds.hpp"
+
+namespace rackform::floor {
+
+/// One device, as its management controller tells.
+struct Sight {
+  std::optional<Verdict> unread;  // Why it could not be read.
+  Facts facts;
+  std::string flash;  // What it is flashing, if it says that it is.
+  std::string unfit;  // Why a shelf or a cooling unit cannot be counted on, even if it is on.
+
+  bool serves() const { return is(Power::On) && unfit.empty(); }
+  bool is(Power power) const { return facts.power == power; }
+};
+
+struct Scene {
+  std::map<std::string, Sight> sights;
+  std::map<std::string, Hold> holds;
+  std::map<std::string, Lease> leases;  // Those of others.
+  std::vector<StepRecord> openRecords;
+  std::int64_t journalPosition = 0;
+  Time now;
+
+  const Sight& of(const Device& device) const { return sights.at(device.name); }
+};
+
+/// Reads only.
+Sight lookAt(const Resource& resource, const Environment& environment);
+/// The same, side by side. Throws Error when interrupted.
+Scene look(const Devices& devices, const Environment& environment);
+
+/// The gravest answer of all that can flash a part of it. One that gives none is Unknown.
+Flasher::Flashing askIfFlashing(const std::string& device, const Providers& providers);
+
+}  // namespace rackform::floor
