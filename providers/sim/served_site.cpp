@@ -53,7 +53,8 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
       server_(clock),
       delivered_(directory) {
   pickAddresses();
-  const auto needed = listening_.bmcs.size() + listening_.switchApis.size() + kSpareDescriptors;
+  std::size_t needed = listening_.bmcs.size() + listening_.switchApis.size() + kSpareDescriptors;
+  for (const auto& [name, address] : listening_.hosts) needed += address.port == 0 ? 0 : 1;
   if (const auto limit = raiseDescriptorLimit(); limit < needed) {
     throw Error(fmt::format("this site needs over {} open files, and the limit is {} (ulimit -Hn)",
                             needed, limit));

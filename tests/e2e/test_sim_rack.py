@@ -1,7 +1,9 @@
 """The simulated rack as a whole: what is served, where, and what its faults look like."""
 
 import json
+import select
 import signal
+import socket
 import ssl
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -89,3 +91,41 @@ def test_each_builders_recipe_converges(site, builder, shelves):
     site.assert_converged()
     for name in ("r1-c01", "r1-p02"):
         assert site.tally(name)["flash"] == 2
+
+
+def test_a_rehearsal_reaches_no_address_that_the_site_declares(site):
+    """Every declared port is a decoy's, which would hold any connection in its backlog."""
+    with socket.create_server(("127.31.9.1", 0)) as switch, socket.socket() as ssh:
+        ssh.bind(("127.31.9.1", 0))
+        ssh.listen()
+        api_port, ssh_port = switch.getsockname()[1], ssh.getsockname()[1]
+        rack = whole_rack(site)
+        rack["switches"]["host"] = f"127.31.9.1:{api_port}"
+        rack["switches"]["hostAccess"] = {"password": {"env": "PW"}, "sshPort": ssh_port}
+        rack["overrides"] = {"r1-c01": {"bmcMac": "02:00:00:00:00:01", "serial": "SN-0001"}}
+        config = site.folder / "dnsmasq.conf"
+        network = {
+            "subnets": {"all": {"cidr": "127.31.0.0/16", "holds": ["bmc", "host"]}},
+            "dhcp": {"interfaces": ["lo"], "configFile": str(config), "reload": ["true"]},
+        }
+        site.others.append(document("Network", "management", network))
+
+        assert "r1-c01" in site.sim("plan", code=None).stdout
+        assert site.events("login", device="r1-c01") == []  # It has no address yet.
+        assert site.events("login", device="r1-c02") != []
+        site.apply()
+        site.assert_converged()
+        assert site.tally("r1-c01")["power-on"] == 1
+        assert not config.exists()
+        assert select.select([switch, ssh], [], [], 0)[0] == []
+
+
+@pytest.mark.parametrize("shelves", ["delta", "liteon"])
+def test_the_record_shows_the_order_of_power_in_a_rack_delivered_dark(site, shelves):
+    whole_rack(site, shelves=shelves)
+    site.apply(faults=["shelves-off:r1"])
+    site.assert_converged(faults=["shelves-off:r1"])
+    first = [site.events("power-on", device=name)[0]["time"] for name in ("cdu", "r1-p01")]
+    last = [site.events("boot", device=name)[-1]["time"] for name in ("r1-s01", "r1-c01")]
+    assert first + last == sorted(first + last)
+    assert site.events("booted-before-switch") == []
