@@ -29,7 +29,8 @@ spec:
     # Left out, each certificate is pinned at first contact.
     # tls: {caFile: bmc-ca.pem}
     # ntp: [ntp1.example.com]
-  # ssh: # How a burn-in logs in to the trays. A rack or a tray may override it under `sshAccess`.
+  # nvos: {password: {env: NVOS_PASSWORD}} # For the switch trays that have a `host`.
+  # ssh: # How rackform logs in to the trays. A rack or a tray may override it under `sshAccess`.
   #   username: root
   #   key: {file: secrets/id_ed25519} # Left out, the agent is asked.
 ---
@@ -42,6 +43,15 @@ spec:
     waves: [1] # and then it goes rack by rack. [1, 4, all] widens faster.
     failureLimit: 3
     # budget: {trays: 18, racks: 1} # The most that may be disturbed at one time.
+# `rackform import` takes the addresses of a builder's racks from a Network's subnets.
+# ---
+# apiVersion: rackform/v1
+# kind: Network
+# metadata: {name: management}
+# spec:
+#   subnets:
+#     bmc: {cidr: 10.20.0.0/16, gateway: 10.20.0.1, holds: [bmc]}
+#     hosts: {cidr: 10.21.0.0/16, gateway: 10.21.0.1, holds: [host]}
 # With a BurnIn, apply accepts a tray only once it has passed a suite of tests under load.
 # ---
 # apiVersion: rackform/v1

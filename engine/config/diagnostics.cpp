@@ -66,7 +66,7 @@ std::string alternatives(std::vector<std::string> words) {
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
-  constexpr std::size_t kFewCandidates = 12;
+  constexpr std::size_t kFewCandidates = 13;
   if (const auto guess = nearest(word, candidates)) {
     return "; did you mean " + inQuotes(*guess) + "?";
   }

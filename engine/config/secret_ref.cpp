@@ -7,7 +7,7 @@ std::string SecretRef::describe() const {
     case Source::Env:
       return "{env: " + name + "}";
     case Source::File:
-      return "{file: " + name + "}";
+      return "{file: " + name + (key.empty() ? "" : ", key: " + key) + "}";
     case Source::Sops:
       return "{sops: " + name + ", key: " + key + "}";
     case Source::Exec:

@@ -46,6 +46,7 @@ struct AwaitedDevice {
   std::string rack;
   std::shared_ptr<const Profile> profile;
   const Node* name = nullptr;  // Of its Rack.
+  std::string host;            // If the Rack gives one.
 };
 
 /// What the kinds share while their documents become a Site. A kind goes on after a mistake, to
@@ -69,6 +70,8 @@ struct Lowering {
   const Document* burnInDocument = nullptr;
   const Document* networkDocument = nullptr;
   std::vector<Ipv4Range> reservedAddresses;    // No import hands these out.
+  std::map<std::string, std::set<std::string>> subnetRacks;  // Of the subnets that name theirs.
+  bool importing = false;  // Any device may still get its address.
   std::map<std::string, Delivery> deliveries;  // By rack.
   std::set<std::pair<std::string, const Node*>> coolingReferences;
   std::map<std::string, AwaitedDevice> awaited;  // By name.

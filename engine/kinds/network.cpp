@@ -63,6 +63,10 @@ void readSubnet(const Entry& entry, Lowering& lowering) {
                 .holdsBmcs = std::ranges::count(holds, "bmc") != 0,
                 .holdsHosts = std::ranges::count(holds, "host") != 0,
                 .origin = entry.key->place.position()};
+  for (const auto& pattern : spec["racks"].items) {
+    const auto racks = lowering.fleet.expandNames(*pattern);
+    lowering.subnetRacks[subnet.name].insert(racks.begin(), racks.end());
+  }
   const auto gateway = ipv4Of(spec["gateway"], errors);
   const auto range = readCidr(spec["cidr"], subnet, errors);
   if (!range) return;

@@ -162,7 +162,6 @@ class RackExpansion {
       }
       auto profile = profileOf(tray, fields, overrides_.match(tray.name, &group));
       if (group.role == Role::Compute) trays_[tray.name] = profile;
-      if (profile->fields["bmc"].isAbsent() && awaitsAddress(tray, group, profile)) continue;
       const auto trayAddress = [&](Listener listener, const Address& fromGroup) {
         const Node& pattern = profile->fields[keyOf(listener)];
         if (&pattern == &fields[keyOf(listener)]) return fromGroup;
@@ -171,20 +170,23 @@ class RackExpansion {
       };
       const auto bmc = trayAddress(Listener::Bmc, bmcs[at]);
       const auto host = trayAddress(hostListenerOf(group.role), hosts[at]);
+      if (profile->fields["bmc"].isAbsent() && mayAwaitAddress(tray, group, *profile)) {
+        lowering_.awaited[tray.name] = {rack, profile, &name_, host.endpoint.host};
+        continue;
+      }
       fleet_.addDevice(std::move(tray), bmc, std::move(profile), name_, &modelName_, host);
     }
   }
 
   /// A device with no address is a mistake, unless an import can give it one.
-  bool awaitsAddress(const Device& tray, const RackGroup& group,
-                     const std::shared_ptr<const Profile>& profile) {
-    if (lowering_.networkDocument != nullptr || lowering_.documents.mightDeclare("Network")) {
-      lowering_.awaited[tray.name] = {tray.rack, profile, &name_};
+  bool mayAwaitAddress(const Device& tray, const RackGroup& group, const Profile& profile) {
+    if (lowering_.importing || lowering_.networkDocument != nullptr ||
+        lowering_.documents.mightDeclare("Network")) {
       return true;
     }
     if (overrides_.complete()) {
       lowering_.errors.addOnce(
-          *profile->fields.find(Fields::kGroup)->key,
+          *profile.fields.find(Fields::kGroup)->key,
           fmt::format("'{}' needs 'bmc': {} has no address", group.key, tray.name));
     }
     return false;

@@ -3,15 +3,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 #include <tuple>
 
 #include "engine/base/files.hpp"
 #include "engine/base/text.hpp"
+#include "engine/config/secret_table.hpp"
 #include "providers/clients/masking.hpp"
 #include "providers/clients/process.hpp"
 
@@ -91,7 +92,8 @@ class SiteSecrets final : public Secrets {
     const std::scoped_lock lock(entry.reading);
     if (entry.value.empty() && entry.failure.empty()) {
       try {
-        entry.value = readSecret(reference);
+        const bool keyed = reference.source == SecretRef::Source::File && !reference.key.empty();
+        entry.value = keyed ? readFromTable(reference) : readSecret(reference);
         remember(entry.value);
       } catch (const Error& error) {
         entry.failure = error.what();
@@ -125,14 +127,32 @@ class SiteSecrets final : public Secrets {
                      reference.directory.native()}];
   }
 
+  /// A table is read once, however many devices it serves.
+  std::string readFromTable(const SecretRef& reference) {
+    const std::scoped_lock lock(readingTable_);
+    const auto file = reference.directory / reference.name;
+    auto table = tables_.find(file);
+    if (table == tables_.end()) {
+      auto read = config::parseSecretTable(readFile(file, config::kMaxSecretTableBytes));
+      table = tables_.emplace(file, std::move(read)).first;
+    }
+    const auto found = table->second.find(reference.key);
+    if (found == table->second.end()) throw Error("the file has no such key");
+    if (found->second.empty()) throw Error("it is empty");
+    return found->second;
+  }
+
   void remember(const std::string& value) {
     const std::scoped_lock lock(mutex_);
-    if (std::ranges::find(revealed_, value) == revealed_.end()) revealed_.push_back(value);
+    if (known_.insert(value).second) revealed_.push_back(value);
   }
 
   mutable std::shared_mutex mutex_;
   std::map<Key, Entry> entries_;
   std::vector<std::string> revealed_;
+  std::set<std::string> known_;  // The same, for looking up.
+  std::mutex readingTable_;
+  std::map<std::filesystem::path, config::SecretTable> tables_;
 };
 
 }  // namespace
