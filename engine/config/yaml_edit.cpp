@@ -190,7 +190,8 @@ std::vector<YamlEdit> editOnce(std::string& text, const std::vector<YamlEdit>& e
     auto splice = layout.spliceFor(edit);
     if (!splice) continue;
     if (splice->begin > splice->end || splice->end > text.size()) refuseEdit();
-    if (std::ranges::all_of(splices, [&](const Splice& other) { return splice->goesWith(other); })) {
+    if (std::ranges::all_of(splices,
+                            [&](const Splice& other) { return splice->goesWith(other); })) {
       splices.push_back(std::move(*splice));
     } else {
       later.push_back(edit);
@@ -213,7 +214,8 @@ void collectLeaves(const Node& node, KeyPath& path, Leaves& leaves) {
     path.pop_back();
   };
   for (const auto& entry : node.entries) descend(entry.key->text, *entry.value);
-  for (std::size_t at = 0; at < node.items.size(); ++at) descend(std::to_string(at), *node.items[at]);
+  for (std::size_t at = 0; at < node.items.size(); ++at)
+    descend(std::to_string(at), *node.items[at]);
 }
 
 void addLeaves(const std::string& text, KeyPath path, Leaves& leaves) {

@@ -69,9 +69,9 @@ struct Lowering {
   std::map<std::string, const Node*> ncclProfiles;  // Each one's variables.
   const Document* burnInDocument = nullptr;
   const Document* networkDocument = nullptr;
-  std::vector<Ipv4Range> reservedAddresses;    // No import hands these out.
+  std::vector<Ipv4Range> reservedAddresses;                  // No import hands these out.
   std::map<std::string, std::set<std::string>> subnetRacks;  // Of the subnets that name theirs.
-  bool importing = false;  // Any device may still get its address.
+  bool importing = false;                      // Any device may still get its address.
   std::map<std::string, Delivery> deliveries;  // By rack.
   std::set<std::pair<std::string, const Node*>> coolingReferences;
   std::map<std::string, AwaitedDevice> awaited;  // By name.

@@ -31,7 +31,8 @@ std::string misfitOf(const std::string& key, const RackGroup* group) {
 }  // namespace
 
 std::string misfitOn(Role role, const std::string& key) {
-  if (isAmong(key, {"lifecycle", "bmc", "bmcAccess", "firmware", "builder", "serial", "bmcMac", "imported"})) {
+  if (isAmong(key, {"lifecycle", "bmc", "bmcAccess", "firmware", "builder", "serial", "bmcMac",
+                    "imported"})) {
     return "";
   }
   if (key == "hostAccess") return role == Role::Switch ? "" : "not a switch tray";

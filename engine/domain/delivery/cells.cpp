@@ -78,7 +78,8 @@ std::string rackNameIn(const std::string& cell) {
 
 std::string serialIn(const std::string& cell) {
   std::string serial(withoutPadding(identifierIn(cell)));
-  if (serial.size() > 64 || std::ranges::any_of(serial, [](char c) { return c < ' ' || c > '~'; })) {
+  if (serial.size() > 64 ||
+      std::ranges::any_of(serial, [](char c) { return c < ' ' || c > '~'; })) {
     throw Error("is not a serial number: up to 64 printable ASCII characters");
   }
   return serial;

@@ -36,7 +36,8 @@ class CsvScanner {
 
   std::string takeCell(CsvRow& row) {
     const auto start = rest_.find_first_not_of(' ');
-    if (start == std::string_view::npos || rest_[start] != '"') return std::string(takeUntil(ends_));
+    if (start == std::string_view::npos || rest_[start] != '"')
+      return std::string(takeUntil(ends_));
     rest_.remove_prefix(start + 1);
     std::string cell;
     while (true) {

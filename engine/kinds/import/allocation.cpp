@@ -162,9 +162,9 @@ class Allocation {
               ", with your own subnets",
           kNetworkExample);
     }
-    errors_.addOnce(&side == &kBmcSide ? site_.networkDocument->name()
-                                             : site_.networkDocument->spec(),
-                    fmt::format("no subnet has 'holds: [{}]' for the rack {}", side.key, rack));
+    errors_.addOnce(
+        &side == &kBmcSide ? site_.networkDocument->name() : site_.networkDocument->spec(),
+        fmt::format("no subnet has 'holds: [{}]' for the rack {}", side.key, rack));
   }
 
   const kinds::Lowering& site_;

@@ -187,8 +187,10 @@ class FileDrafts {
       try {
         if (!edits.empty()) text = config::editYaml(text, line, edits);
       } catch (const Error& error) {
-        throw InvalidInput({{{name, line, 1}, std::string("the import has news for this Delivery, "
-                                                          "but ") + error.what()}});
+        throw InvalidInput({{{name, line, 1},
+                             std::string("the import has news for this Delivery, "
+                                         "but ") +
+                                 error.what()}});
       }
     }
     if (text != before) files_.push_back({location, name, inTheFormOf(original, text)});

@@ -27,9 +27,10 @@ class Holders {
     if (fresh || !holder.isRow) return;
     if (other.device == holder.device && other.field == holder.field) return;
     // A serial is not quoted: in a sheet whose headings have slipped, it may be a password.
-    std::string message = (serial ? "this serial" : "the MAC " + value) + " is listed twice: here for " +
-                          holder.device + ", and at " + other.origin.file + ":" +
-                          std::to_string(other.origin.line) + " for " + other.device;
+    std::string message = (serial ? "this serial" : "the MAC " + value) +
+                          " is listed twice: here for " + holder.device + ", and at " +
+                          other.origin.file + ":" + std::to_string(other.origin.line) + " for " +
+                          other.device;
     if (!other.isRow) message += "; if the device has moved, delete its serial and MACs there";
     errors_.add(holder.origin, std::move(message));
   }

@@ -138,7 +138,8 @@ ImportPlan planImport(const config::SiteFiles& site, const std::vector<SheetFile
   lowering.importing = true;
   kinds::lowerAll(lowering);
   stopAt(errors);
-  if (lowering.siteDocument == nullptr) throw noSiteIn(site.name(), lowering.networkDocument == nullptr);
+  if (lowering.siteDocument == nullptr)
+    throw noSiteIn(site.name(), lowering.networkDocument == nullptr);
 
   Placement placement(lowering, model, errors);
   std::vector<PlacedRow> rows;
@@ -158,7 +159,8 @@ ImportPlan planImport(const config::SiteFiles& site, const std::vector<SheetFile
 
   ImportPlan plan{.files = changedFiles(ledger, lowering, passwords)};
   summarise(ledger, plan);
-  for (auto& [position, message] : checkResult(site, plan)) warnings.add(position, std::move(message));
+  for (auto& [position, message] : checkResult(site, plan))
+    warnings.add(position, std::move(message));
   plan.warnings = warnings.list();
   return plan;
 }

@@ -45,23 +45,28 @@ class LedgerOpening {
 
  private:
   LedgerDevice deviceOf(const std::string& rack, const std::string& name, Role role) {
-    LedgerDevice device{.name = name, .role = role, .defaults = &site_.defaults, .declared = declared_[name], .rows = rows_[name]};
+    LedgerDevice device{.name = name,
+                        .role = role,
+                        .defaults = &site_.defaults,
+                        .declared = declared_[name],
+                        .rows = rows_[name]};
     const auto delivery = site_.deliveries.find(rack);
     if (delivery == site_.deliveries.end()) return device;
     const auto item = delivery->second.devices.find(name);
     if (item == delivery->second.devices.end()) return device;
     const auto& fields = item->second.fields;
     device.listed = &fields;
-    device.before = {.lifecycle = textOf(fields["lifecycle"]),
-                     .bmc = textOf(fields["bmc"]),
-                     .host = textOf(fields["host"]),
-                     .serial = textOf(fields["serial"]),
-                     .bmcMac = normalMac(textOf(fields["bmcMac"])).value_or(""),
-                     .hostMac = normalMac(textOf(fields["hostMac"])).value_or(""),
-                     .username = textOf(fields["bmcAccess.username"]),
-                     .password = passwordAt(fields["bmcAccess.factoryPassword"], name),
-                     .nvosPassword = passwordAt(fields["hostAccess.factoryPassword"], nvosKeyOf(name)),
-                     .imported = textOf((*item->second.entry->value)["imported"])};
+    device.before = {
+        .lifecycle = textOf(fields["lifecycle"]),
+        .bmc = textOf(fields["bmc"]),
+        .host = textOf(fields["host"]),
+        .serial = textOf(fields["serial"]),
+        .bmcMac = normalMac(textOf(fields["bmcMac"])).value_or(""),
+        .hostMac = normalMac(textOf(fields["hostMac"])).value_or(""),
+        .username = textOf(fields["bmcAccess.username"]),
+        .password = passwordAt(fields["bmcAccess.factoryPassword"], name),
+        .nvosPassword = passwordAt(fields["hostAccess.factoryPassword"], nvosKeyOf(name)),
+        .imported = textOf((*item->second.entry->value)["imported"])};
     device.after = device.before;
     return device;
   }
@@ -88,7 +93,8 @@ class LedgerOpening {
 
 bool LedgerDevice::rackSets(const char* key) const {
   const auto* entry = declared != nullptr ? declared->find(key) : nullptr;
-  return entry != nullptr && entry != defaults->find(key) && (listed == nullptr || entry != listed->find(key));
+  return entry != nullptr && entry != defaults->find(key) &&
+         (listed == nullptr || entry != listed->find(key));
 }
 
 Ledger openLedger(const kinds::Lowering& site, const Placement& placement,

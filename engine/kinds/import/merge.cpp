@@ -95,8 +95,9 @@ void warnOfOverrides(const LedgerDevice& device, config::Diagnostics& warnings) 
     warnings.add(own, "this beats the " + std::string(one.key) + " that the delivery gives " +
                           device.name + ", " + listed);
   }
-  for (const auto& [key, password] : {std::pair{"bmcAccess.factoryPassword", &device.after.password},
-                                      {"hostAccess.factoryPassword", &device.after.nvosPassword}}) {
+  for (const auto& [key, password] :
+       {std::pair{"bmcAccess.factoryPassword", &device.after.password},
+        {"hostAccess.factoryPassword", &device.after.nvosPassword}}) {
     if (password->kept != Kept::InTable || !device.rackSets(key)) continue;
     warnings.addOnce((*device.declared)[key], "this beats the factory passwords of the delivery");
   }
@@ -111,7 +112,8 @@ void warnOfOldDpus(const LedgerRack& rack, config::Diagnostics& warnings) {
     const auto& dpu = *(devices.end() - dpus + at);
     const auto& tray = *(devices.begin() + at * trays / dpus);
     if (!tray.replaced || !dpu.after.identifies() || dpu.before != dpu.after) continue;
-    if (!dpu.rows.empty() && dpu.rows.back()->origin.file == tray.rows.back()->origin.file) continue;
+    if (!dpu.rows.empty() && dpu.rows.back()->origin.file == tray.rows.back()->origin.file)
+      continue;
     warnings.add(tray.rows.back()->origin,
                  tray.name + " is replaced, but no row has news of its DPU " + dpu.name);
   }

@@ -98,10 +98,11 @@ class SlotMeaning {
     }
     for (const auto& [role, row] : asCounts_) {
       if (!asSlots_.contains(role)) continue;
-      errors.add(row->origin,
-                 fmt::format("{} fits only as a count of {}, but on line {}, {} fits only as a slot",
-                             row->number, kinds::pluralOf(role), asSlots_.at(role)->origin.line,
-                             asSlots_.at(role)->number));
+      errors.add(
+          row->origin,
+          fmt::format("{} fits only as a count of {}, but on line {}, {} fits only as a slot",
+                      row->number, kinds::pluralOf(role), asSlots_.at(role)->origin.line,
+                      asSlots_.at(role)->number));
     }
     checkUntyped(candidates);
   }
@@ -138,12 +139,12 @@ class SlotMeaning {
       if (readings.role != Role::Compute && other == nullptr) other = &candidate;
     }
     if (!anyCompute || other == nullptr) return;
-    errors_.add(other->row->origin,
-                fmt::format("slot {} of {} is one of the {}, but this sheet may be counting "
-                            "compute trays; if so, call the column 'tray', and if not, 'physical "
-                            "slot'",
-                            other->row->number, other->rack->model,
-                            kinds::pluralOf(other->readings.role)));
+    errors_.add(
+        other->row->origin,
+        fmt::format("slot {} of {} is one of the {}, but this sheet may be counting "
+                    "compute trays; if so, call the column 'tray', and if not, 'physical "
+                    "slot'",
+                    other->row->number, other->rack->model, kinds::pluralOf(other->readings.role)));
   }
 
   static std::string noSuchPlace(const Candidate& candidate) {

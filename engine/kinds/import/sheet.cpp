@@ -123,7 +123,9 @@ class SheetReader {
   /// A row with no slot is a total or a note, unless it looks like a device.
   void passOver() {
     if (isForeign()) return;
-    const auto isMac = [](const std::string& text) { return normalMac(plainCell(text)).has_value(); };
+    const auto isMac = [](const std::string& text) {
+      return normalMac(plainCell(text)).has_value();
+    };
     const bool named = !cell({Field::Rack}).empty() && !cell({Field::Password}).empty();
     if (named || std::ranges::any_of(row_->cells, isMac)) {
       refuseCell({*columns_->position()}, "must be a number, or a device such as c07, s01 or p03");
@@ -136,8 +138,9 @@ class SheetReader {
     const auto& headings = columns_->headings;
     for (std::size_t index = 0; index < row_->cells.size(); ++index) {
       if (index < headings.size() || withoutPadding(row_->cells[index]).empty()) continue;
-      refuse(index, "this row has more cells than there are headings; put quotes around a value "
-                    "that holds the separator");
+      refuse(index,
+             "this row has more cells than there are headings; put quotes around a value "
+             "that holds the separator");
       return false;
     }
     return true;
@@ -239,8 +242,9 @@ std::vector<SheetRow> readSheet(const std::string& name, std::string_view bytes,
   }
   const std::string example = "rack, type, slot, serial, BMC MAC, host MAC, password";
   if (table.rows.empty()) {
-    errors.add({name}, (withoutPadding(text).empty() ? "the file is empty" : "no row has headings") +
-                           ("; a delivery starts with a row such as: " + example));
+    errors.add({name},
+               (withoutPadding(text).empty() ? "the file is empty" : "no row has headings") +
+                   ("; a delivery starts with a row such as: " + example));
   } else {
     errors.add({name, table.rows[table.headings].line, 1},
                "no column is called " + joined(table.lacking, ", and none ") +

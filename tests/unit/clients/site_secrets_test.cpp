@@ -53,15 +53,18 @@ bool skipsSops() {
 }
 
 TEST_CASE_FIXTURE(SecretsFixture, "a key picks one secret of a file, which is read once") {
-  replaceFile(scratch.path() / "all.json", R"({"formatVersion": 1, "a": "hunter\"1", "b": "hunter2"})");
+  replaceFile(scratch.path() / "all.json",
+              R"({"formatVersion": 1, "a": "hunter\"1", "b": "hunter2"})");
   CHECK(secrets->reveal(named(Source::File, "all.json", "a")) == "hunter\"1");
   std::filesystem::remove(scratch.path() / "all.json");
   CHECK(secrets->reveal(named(Source::File, "all.json", "b")) == "hunter2");
   CHECK(secrets->scrub("tried hunter2") == "tried ***");
-  CHECK(refusal(named(Source::File, "all.json", "c")) ==
-        "site.yaml:7:15: cannot read the secret {file: all.json, key: c}: the file has no such key");
+  CHECK(
+      refusal(named(Source::File, "all.json", "c")) ==
+      "site.yaml:7:15: cannot read the secret {file: all.json, key: c}: the file has no such key");
   replaceFile(scratch.path() / "cut.json", R"({"a": "hunter3)");
-  CHECK(refusal(named(Source::File, "cut.json", "a")).ends_with("}: the file is not one JSON object"));
+  CHECK(refusal(named(Source::File, "cut.json", "a"))
+            .ends_with("}: the file is not one JSON object"));
 }
 
 }  // namespace

@@ -11,12 +11,13 @@ namespace rackform::testing {
 namespace {
 
 TEST_CASE("a MAC is read in any usual spelling, and in no other") {
-  for (const auto* text : {"0A:1B:2C:03:4E:5F", "0a-1b-2c-03-4e-5f", "0a1b.2c03.4e5f", "0a1b2c034e5f",
-                           "0a1b2c-034e5f", "0a 1b 2c 03 4e 5f", "a:1b:2c:3:4e:5f", "0x0A1B2C034E5F"}) {
+  for (const auto* text :
+       {"0A:1B:2C:03:4E:5F", "0a-1b-2c-03-4e-5f", "0a1b.2c03.4e5f", "0a1b2c034e5f", "0a1b2c-034e5f",
+        "0a 1b 2c 03 4e 5f", "a:1b:2c:3:4e:5f", "0x0A1B2C034E5F"}) {
     CHECK(normalMac(text) == "0a:1b:2c:03:4e:5f");
   }
-  for (const auto* text : {"", "0a1b2c034e5", "0a:1b:2c:03:4e", "0a:1b:2c:03:4e:5f:", "Oa1b2c034e5f",
-                           "100.200.100.200", "0a1b2:c034e5f"}) {
+  for (const auto* text : {"", "0a1b2c034e5", "0a:1b:2c:03:4e", "0a:1b:2c:03:4e:5f:",
+                           "Oa1b2c034e5f", "100.200.100.200", "0a1b2:c034e5f"}) {
     CHECK_FALSE(normalMac(text));
   }
 }
@@ -46,9 +47,10 @@ TEST_CASE("a pool gives exactly the free addresses, in order") {
 }
 
 TEST_CASE_FIXTURE(Dock, "addresses pass over all that is in use") {
-  subnets("all: {cidr: 10.20.0.0/24, gateway: 10.20.0.1, holds: [bmc, host], "
-          "reserved: [10.20.0.4-10.20.0.9]}",
-          ", bootServer: {address: 10.20.0.2}, dhcp: {interfaces: [eno1], host: 10.20.0.11}");
+  subnets(
+      "all: {cidr: 10.20.0.0/24, gateway: 10.20.0.1, holds: [bmc, host], "
+      "reserved: [10.20.0.4-10.20.0.9]}",
+      ", bootServer: {address: 10.20.0.2}, dhcp: {interfaces: [eno1], host: 10.20.0.11}");
   files["cp.yaml"] = document("Server", "cp", "{bmc: 10.20.0.3, host: 10.20.0.12}");
   deliver(rowOf("r1,compute,1", 1));
   CHECK(device("r1-c01").bmc.host == "10.20.0.10");

@@ -16,15 +16,18 @@ inline constexpr const char* kHeadings = "rack,type,slot,serial,BMC MAC,host MAC
 
 /// A made-up device, whose serial, MACs and password follow from `id`.
 inline std::string rowOf(const std::string& place, int id) {
-  return fmt::format("{0},SN{1},02:00:00:0a:{2:02x}:{3:02x},02:00:00:0b:{2:02x}:{3:02x},hunter{1}\n",
-                     place, id, id / 256, id % 256);
+  return fmt::format(
+      "{0},SN{1},02:00:00:0a:{2:02x}:{3:02x},02:00:00:0b:{2:02x}:{3:02x},hunter{1}\n", place, id,
+      id / 256, id % 256);
 }
 
 /// A site in memory that deliveries arrive at. Its model has compute trays in the slots 1, 2 and 4
 /// with two DPUs each, a switch tray in slot 3, and a shelf.
 struct Dock {
-  Dock() { subnets(R"(bmc: {cidr: 10.20.0.0/24, gateway: 10.20.0.1, holds: [bmc]},
-                      hosts: {cidr: 10.21.0.0/24, holds: [host]})"); }
+  Dock() {
+    subnets(R"(bmc: {cidr: 10.20.0.0/24, gateway: 10.20.0.1, holds: [bmc]},
+                      hosts: {cidr: 10.21.0.0/24, holds: [host]})");
+  }
 
   void subnets(const std::string& list, const std::string& more = "") {
     files["network.yaml"] = document("Network", "n", "{subnets: {" + list + "}" + more + "}");
@@ -33,9 +36,11 @@ struct Dock {
   delivery::ImportPlan import(const std::vector<std::string>& texts) {
     std::vector<delivery::SheetFile> sheets;
     sheets.reserve(texts.size());
-    for (const auto& text : texts) sheets.push_back({fmt::format("{}.csv", sheets.size() + 1), text});
+    for (const auto& text : texts)
+      sheets.push_back({fmt::format("{}.csv", sheets.size() + 1), text});
     auto plan = delivery::planImport(MemoryFiles(files), sheets, model);
-    for (const auto& file : plan.files) files[file.location.lexically_relative("/site")] = file.content;
+    for (const auto& file : plan.files)
+      files[file.location.lexically_relative("/site")] = file.content;
     return plan;
   }
 

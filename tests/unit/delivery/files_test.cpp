@@ -13,7 +13,8 @@ using config::editYaml;
 TEST_CASE("an edit changes its values and no other byte") {
   const std::vector<config::YamlEdit> edits{
       {{"d", "a"}, "\"new\""}, {{"d", "b"}, {}}, {{"d", "c", "e"}, "{f: 1}"}, {{"d", "g"}, "2"}};
-  CHECK(editYaml("# top\nd:\n    a: 'it''s' # one\n    b: x # two\n\n    z: [1, {y: ~},]  # three\n# end\n",
+  CHECK(editYaml("# top\nd:\n    a: 'it''s' # one\n    b: x # two\n\n    z: [1, {y: ~},]  # "
+                 "three\n# end\n",
                  2, edits) ==
         "# top\nd:\n    a: \"new\" # one\n    # two\n\n    z: [1, {y: ~},]  # three\n"
         "    c:\n      e: {f: 1}\n    g: 2\n# end\n");
@@ -34,7 +35,9 @@ TEST_CASE("an edit that would change a shared value is refused") {
 TEST_CASE("files are written all together or not at all") {
   const ScratchFolder folder;
   const auto at = [&](const char* name) { return folder.path() / name; };
-  const auto entries = [&] { return std::distance(fs::recursive_directory_iterator(folder.path()), {}); };
+  const auto entries = [&] {
+    return std::distance(fs::recursive_directory_iterator(folder.path()), {});
+  };
   folder.write("real.yaml", "old");
   fs::permissions(at("real.yaml"), fs::perms(0640));
   fs::create_symlink("real.yaml", at("link.yaml"));

@@ -60,8 +60,8 @@ Mutator sheetMutator() {
   return {{kHeadings + rowOf("r1,compute,1", 1) + rowOf("r1,switch,3", 2) + rowOf("2,DPU 2,4", 3),
            "sep=;\r\nTitle\r\nRack;Slot;S/N;Password;DPU1 BMC MAC\r\n1;c1;=\"01\";\"hunter;\"\"\";"
            "0200.0000.0001\r\n;p1;B;hunter\r\n"},
-          {"\"", "\"\"", ",", ";", "\t", "\n", "\r", " ", "\xEF\xBB\xBF", "\xFF\xFE", "\u00a0", "E+11",
-           "99999999999999999999", "-", "#", ": ", "\\", "dpu", std::string(1, '\0')}};
+          {"\"", "\"\"", ",", ";", "\t", "\n", "\r", " ", "\xEF\xBB\xBF", "\xFF\xFE", "\u00a0",
+           "E+11", "99999999999999999999", "-", "#", ": ", "\\", "dpu", std::string(1, '\0')}};
 }
 
 TEST_CASE("fuzz: rows that were parsed survive being written and parsed again") {
@@ -134,9 +134,11 @@ TEST_CASE("fuzz: an import is refused, or gives a site that a second one leaves 
 }
 
 TEST_CASE("fuzz: an edit of any text succeeds, or is refused with an Error") {
-  Mutator mutator({"d:\n  a: 'x' # c\n  b:\n  c: {e: [1, 2], f: \"y\"}\n", "d: {b: 1, a: ~, c: {}}\n"},
-                  {"\n", "  ", "&x ", "*x", "<<: ", "{", "}", ",", "#", " # ", "? ", "!!str ", "|\n"});
-  const std::vector<config::YamlEdit> edits{{{"d", "a"}, "1"}, {{"d", "b"}, {}}, {{"d", "c", "e"}, "2"}};
+  Mutator mutator(
+      {"d:\n  a: 'x' # c\n  b:\n  c: {e: [1, 2], f: \"y\"}\n", "d: {b: 1, a: ~, c: {}}\n"},
+      {"\n", "  ", "&x ", "*x", "<<: ", "{", "}", ",", "#", " # ", "? ", "!!str ", "|\n"});
+  const std::vector<config::YamlEdit> edits{
+      {{"d", "a"}, "1"}, {{"d", "b"}, {}}, {{"d", "c", "e"}, "2"}};
   unsigned long edited = 0;
   for (auto run = Mutator::runs(); run > 0; --run) {
     const auto text = config::decodeText(mutator.next());
@@ -152,8 +154,9 @@ TEST_CASE("fuzz: an edit of any text succeeds, or is refused with an Error") {
 }
 
 TEST_CASE("fuzz: a range is refused, or stands for bounded names that fold back") {
-  Mutator mutator({"r[001-004]-c[01-03,07]", "10.0.[1-2].[8-11]", "[fd00::[1-9]]:443", "cp[1,3],r[9-10]"},
-                  {"[", "]", "-", ",", ":", "0", " ", "[1-2]", "99999999999999999999", "[0-99999]"});
+  Mutator mutator(
+      {"r[001-004]-c[01-03,07]", "10.0.[1-2].[8-11]", "[fd00::[1-9]]:443", "cp[1,3],r[9-10]"},
+      {"[", "]", "-", ",", ":", "0", " ", "[1-2]", "99999999999999999999", "[0-99999]"});
   unsigned long expanded = 0;
   for (auto run = Mutator::runs(); run > 0; --run) {
     const auto pattern = mutator.next();

@@ -8,9 +8,10 @@ namespace {
 constexpr const char* kFirstDelivery = "deliveries/r1.yaml";
 
 TEST_CASE_FIXTURE(Dock, "a delivery becomes a site, and what it lacks is planned") {
-  const std::string sheet = "rack,type,slot,serial,BMC MAC,host MAC,user,password,NVOS password\n"
-                            "r1,compute,1,0012,020000000001,020000000002,ADMIN,hunter1,\n"
-                            "r1,switch,3,S,020000000003,020000000004,,hunter2,hunter3\n";
+  const std::string sheet =
+      "rack,type,slot,serial,BMC MAC,host MAC,user,password,NVOS password\n"
+      "r1,compute,1,0012,020000000001,020000000002,ADMIN,hunter1,\n"
+      "r1,switch,3,S,020000000003,020000000004,,hunter2,hunter3\n";
   const auto plan = import({sheet});
   CHECK(changesIn(plan) ==
         "added r1-c01, planned r1-c02, planned r1-c03, planned r1-p01, added r1-s01");
@@ -51,7 +52,8 @@ TEST_CASE_FIXTURE(Dock, "the rest of a rack takes the addresses that were kept f
   CHECK(device("r1-c03").lifecycle == Lifecycle::Active);
   CHECK(device("r1-c03").bmc.host == kept);
   CHECK(files.at("racks/r1.yaml") == rack);
-  CHECK(files.at(kFirstDelivery).find("    # Due on Monday.\n    r1-c03: # Top.\n      # Ticket 7.\n") !=
+  CHECK(files.at(kFirstDelivery)
+            .find("    # Due on Monday.\n    r1-c03: # Top.\n      # Ticket 7.\n") !=
         std::string::npos);
 }
 
@@ -149,7 +151,8 @@ TEST_CASE_FIXTURE(Dock, "a serial or a MAC that is listed twice names both rows"
         "1.csv:4:1: this serial is listed twice: here for r2-c02, and at 1.csv:2 for r1-c01\n"
         "1.csv:4:1: the MAC 02:00:00:0b:00:01 is listed twice: here for r2-c02, and at 1.csv:2 for "
         "r1-c01");
-  CHECK(refusal({kHeadings + rowOf("r1,compute,1", 1), std::string(kHeadings) + "r2,compute,1,SN1"}) ==
+  CHECK(refusal(
+            {kHeadings + rowOf("r1,compute,1", 1), std::string(kHeadings) + "r2,compute,1,SN1"}) ==
         "2.csv:2:1: this serial is listed twice: here for r2-c01, and at 1.csv:2 for r1-c01");
   CHECK(refusal({kHeadings + rowOf("r1,compute,1", 1) + rowOf("R01,compute,1", 2)}) ==
         "1.csv:3:1: r1-c01 is listed twice: here, and at 1.csv:2");

@@ -33,7 +33,8 @@ TEST_CASE("a sheet imports alike however it was saved") {
            "sep=;\nDelivery 17, hall 4;;\n\n;Rack No;Position;Serial;MAC;Pwd;Notes\n"
            ";1;4.0;=\"007\";2:0:0:0:0:a;\"a,\"\"b;\";\"two\nlines\"\n\n"
            ";;3;'008;02 00 00 00 00 0b;c\n;Total;;2\n",
-           "rack, slot, serial, bmcMac, password\r Rack 1 , c03, 007\u00a0, 02000000000a, \"a,\"\"b;\"\r"
+           "rack, slot, serial, bmcMac, password\r Rack 1 , c03, 007\u00a0, 02000000000a, "
+           "\"a,\"\"b;\"\r"
            "slot,rack,password,serial,bmcMac\rr001-s01,r001,c,008,02000000000b\r"
            "c01,r001,,N/A,-\r",
            "rack|type|tray|serial|ipmi mac|password\nr001|node|3|007|02000000000a|a,\"b;\n"
@@ -74,8 +75,9 @@ TEST_CASE_FIXTURE(Dock, "a slot is never guessed") {
         "first, or 'tray' for the second");
   CHECK(refusal({"rack,slot,serial\nr1,8,X\nr1,9,Y\n"})
             .starts_with("1.csv:3:1: slot 9 of gb300-nvl72 is one of the switch trays, but"));
-  CHECK(refusal({"rack,type,slot,serial\nr1,compute,9,X\nr1,compute,27,Y\n"}) ==
-        "1.csv:2:1: 9 fits only as a count of compute trays, but on line 3, 27 fits only as a slot");
+  CHECK(
+      refusal({"rack,type,slot,serial\nr1,compute,9,X\nr1,compute,27,Y\n"}) ==
+      "1.csv:2:1: 9 fits only as a count of compute trays, but on line 3, 27 fits only as a slot");
 }
 
 TEST_CASE_FIXTURE(Dock, "a bad sheet is refused with its cause, and no password is shown") {
