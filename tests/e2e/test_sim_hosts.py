@@ -95,7 +95,7 @@ def test_a_host_answers_only_while_its_tray_is_on(tray):
         assert links.count("53.125 GB/s") == 72
         unknown = host.run("uptime", "it's")
         assert (unknown.returncode, unknown.stderr) == (127, "sh: uptime: command not found\n")
-        assert "Permission denied (publickey)" in host.run("dmesg", user="guest").stderr
+        assert "Permission denied (publickey,password)" in host.run("dmesg", user="guest").stderr
         power(tray, "Off")
         assert host.run("dmesg").returncode == 255
 
