@@ -62,9 +62,15 @@ class SwitchSite(Site):
         kinds = ("nvos-install", "nvos-power-cycle", "nvos-password", "aux-cycle")
         return Counter(event["event"] for event in self.events(*kinds))
 
+    def state_file(self):
+        return self.folder / ".rackform" / self.record_folder / "switches" / SWITCH / "state.json"
+
     def files_left(self):
-        state = self.folder / ".rackform" / self.record_folder / "switches" / SWITCH / "state.json"
-        return json.loads(state.read_text())["files"]
+        return json.loads(self.state_file().read_text())["files"]
+
+    def meanwhile(self, **state):
+        """What someone else has done to the switch between two runs."""
+        self.state_file().write_text(json.dumps(json.loads(self.state_file().read_text()) | state))
 
 
 @pytest.fixture
@@ -104,6 +110,23 @@ def test_a_rotated_password_outlasts_a_power_cycle(rack):
     assert [event["by"] for event in rack.events("nvos-password")] == ["terminal", "revision"]
     del rack.access["previousPassword"]
     rack.assert_converged()
+
+
+def test_an_image_that_loses_the_password_is_given_it_again(rack):
+    rack.with_switches().apply()
+    partitions = {"1": "nvos-25.02.2445", "2": "nvos-25.02.4317"}
+    rack.meanwhile(partitions=partitions, next="2", savedPassword="")
+    rack.switch_firmware({"nvos": BUNDLES["nvos"]}).apply()
+    assert rack.work() == {"nvos-password": 2, "nvos-power-cycle": 1, "aux-cycle": 1}
+    rack.assert_converged()
+
+
+def test_5_nothing_cuts_a_switch_under_someone_elses_install(rack):
+    rack.with_switches().apply()
+    rack.meanwhile(jobs={"1": {"action": "@install", "component": "BMC", "end": 2**60}})
+    rack.switches["power"] = "Off"
+    assert "is flashing: NVOS's job 1: Installing BMC" in rack.apply(code=None).stdout
+    assert rack.events("power-off") == []
 
 
 def test_a_wrong_password_never_locks_the_account(rack):
