@@ -81,7 +81,8 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
 
   std::vector<Capability*> capabilitiesOf(const std::string& device) override {
     if (!slots_.contains(device)) return {};
-    return {static_cast<Flasher*>(this), static_cast<LogSource*>(this)};
+    // Capabilities are found by a cast, so this offers both. A second entry would offer each twice.
+    return {static_cast<Flasher*>(this)};
   }
 
   Flashing flashing(const std::string& device) override {

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import struct
+import tarfile
 import zlib
 from collections import Counter
 
@@ -251,3 +252,13 @@ def test_8_a_refused_password_is_not_shown(rack):
         assert "contains the user name" in output
         for secret in ("7Qz", "eC1hZG1pbi03UXo", PASSWORD):
             assert secret not in output
+
+
+def test_1_logs_hold_what_nvos_shows_and_write_nothing(rack, tmp_path):
+    rack.with_switches().apply()
+    writes = rack.events("write")
+    rack.sim("logs", SWITCH, "--out", tmp_path / "logs.tar.gz")
+    with tarfile.open(tmp_path / "logs.tar.gz") as archive:
+        (name,) = (one for one in archive.getnames() if one.endswith("nvos/platform-firmware.json"))
+        assert json.load(archive.extractfile(name))["BMC"]["actual-firmware"] == "88.0002.1950"
+    assert rack.events("write") == writes
