@@ -4,7 +4,6 @@
 
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/signals.hpp"
@@ -35,7 +34,7 @@ int runServe(const Options& options) {
       boot::serve(environment.site, *secrets, environment.store, environment.clock, tell);
   const std::string url = environment.site.network.bootServer->url();
   for (std::optional<bool> held; environment.interrupts == 0;
-       std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+       environment.clock.idleUntil(Time::max(), std::chrono::milliseconds(100))) {
     const bool holds = serving->holdsPort();
     if (held == holds) continue;
     held = holds;

@@ -12,7 +12,7 @@ using Answer = Look::Answer;
 using EarlierBoot = NodeSighting::EarlierBoot;
 
 // From when the firmware has handed over, which is when the step that boots a host ends.
-constexpr Duration kUsualInstall = std::chrono::minutes(12);
+constexpr Duration kUsualInstall = std::chrono::minutes(13);
 constexpr Duration kUsualStatelessBoot = std::chrono::seconds(15);
 
 std::string describe(const Marker& marker) {

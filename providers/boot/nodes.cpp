@@ -25,17 +25,13 @@ const NodeImage& imageOf(const Site& site, const std::string& device) {
 }
 
 std::optional<std::string> whyNotBootable(const Site& site, const Device& device) {
-  const NodeImage& image = imageOf(site, device.name);
+  imageOf(site, device.name);
   const SshAccess& access = *site.machines.at(device.name).host->access;
   if (!site.network.bootServer) return "its image needs a Network with a bootServer";
   if (device.hostMac.empty()) return "its image needs its hostMac";
   if (!access.knownHosts.empty()) {
     return "a node that boots an image makes a new host key, which knownHosts cannot list; give "
            "these nodes sshAccess: {knownHosts: null}, and the key that they report is pinned";
-  }
-  if (!access.key && image.authorizedKeys.empty()) {
-    return "the site names no SSH key to put on it; name one, or list the agent's public key "
-           "under the image's authorizedKeys";
   }
   try {
     nodeScript(orderFor(site, device, ""), site.network.bootServer->url(), std::string(32, '0'));
@@ -47,7 +43,7 @@ std::optional<std::string> whyNotBootable(const Site& site, const Device& device
 
 std::string siteKeyOf(const Site& site, const std::string& device, Secrets& secrets) {
   const SshAccess& access = *site.machines.at(device).host->access;
-  if (!access.key) return {};
+  if (!access.key) throw Error("the site names no SSH key to put on " + device);
   const auto key = publicHalfOf(secrets.reveal(*access.key),
                                 access.passphrase ? secrets.reveal(*access.passphrase) : "");
   if (key) return *key;

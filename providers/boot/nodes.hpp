@@ -21,7 +21,7 @@ const NodeImage& imageOf(const Site& site, const std::string& device);
 /// Pure. Why the node cannot be booted as it is declared.
 std::optional<std::string> whyNotBootable(const Site& site, const Device& device);
 
-/// The public half of the key that rackform logs in with; empty if that is the agent's.
+/// The public half of the key that rackform logs in with. Throws Error.
 std::string siteKeyOf(const Site& site, const std::string& device, Secrets& secrets);
 
 }  // namespace rackform::boot

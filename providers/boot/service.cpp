@@ -143,6 +143,8 @@ Reply Service::armedScript(const Order& order, const NetBoot& seen) {
     if (!granted) return;
     boot.phase = Progress::Loading;
     boot.started = started;
+    // Whatever becomes of this boot, the system that was in its memory is gone.
+    if (order.stateless && record.runs && record.runs->digest != boot.digest) record.runs.reset();
     boot.tokenDigest = sha256(token);
     boot.reach("fetched its script", now);
   });
