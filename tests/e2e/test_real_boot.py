@@ -1,4 +1,4 @@
-"""The boot server, judged by real firmware, iPXE, Linux, sshd and cloud-init. BMCs are simulated."""
+"""The boot server, judged by real firmware, iPXE, Linux, sshd and cloud-init."""
 
 import importlib.util
 import json
@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -21,18 +21,19 @@ SYSTEM_PATH = "/usr/sbin:/sbin:" + os.environ["PATH"]
 OVMF = Path("/usr/share/ovmf/OVMF.fd")
 IPXE = Path("/usr/lib/ipxe/snponly.efi")
 QEMU = ["qemu-system-x86_64", "-accel", "tcg", "-m", "384", "-display", "none", "-no-reboot"]
-MODULES = "virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover"
+MODULES = "virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci failover"
 MODULES += " net_failover virtio_net"
 
 # A stand-in for cloud-init. It takes only the key and the marker from its user-data.
 INIT = r"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc proc /proc; mount -t devtmpfs dev /dev
-for module in %s; do insmod /modules/$module.ko; done
+for pass in 1 2; do for module in %s; do insmod /modules/$module.ko 2>/dev/null; done; done
+set -e
 ip link set eth0 up; ip addr add 10.0.2.15/24 dev eth0
 echo "command line: $(cat /proc/cmdline)"
 seed=$(sed 's/.*ds=nocloud-net;s=\([^ ]*\).*/\1/' /proc/cmdline)
-wget -q -O /meta-data ${seed}meta-data && wget -q -O /user-data ${seed}user-data
+wget -q -O /meta-data ${seed}meta-data; wget -q -O /user-data ${seed}user-data
 sed -n 's/.*"ssh_authorized_keys":\["\([^"]*\)".*/\1/p' /user-data >/authorized
 sed -n 's/.*"content":"\({[^}]*}\).*/\1/p' /user-data | tr -d '\\' >/etc/rackform/image.json
 ssh-keygen -q -t ed25519 -N '' -f /key && ssh-keygen -l -f /key.pub
@@ -129,7 +130,7 @@ def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_repo
         stateless=True,
         server={"address": "10.0.2.9", "port": port, "listen": "127.0.0.1"},
         architecture="x86-64",
-        kernelArguments=["console=ttyS0", "quiet", "panic=-1", "odd=a;b(c)"],
+        kernelArguments=["console=ttyS0", "quiet", "no_timer_check", "panic=-1", "odd=a;b(c)"],
         timeout="12h",
     )
     image["kernel"] = artifact(site, "kernel", kernel)
@@ -143,9 +144,13 @@ def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_repo
     console = tmp_path / "console"
     words = [*QEMU, "-serial", f"file:{console}", "-netdev", network]
     words += ["-device", f"virtio-net-pci,netdev=n,bootindex=0,mac={mac_of(1)}"]
-    own(stack, subprocess.Popen(words + (["-bios", OVMF] if firmware == "uefi" else [])))
-    out, err = apply.communicate(timeout=900)
+    qemu = own(stack, subprocess.Popen(words + (["-bios", OVMF] if firmware == "uefi" else [])))
+    while apply.poll() is None and qemu.poll() is None:  # The image's timeout ends the apply.
+        with suppress(subprocess.TimeoutExpired):
+            apply.wait(0.2)
     shown = console.read_text(errors="replace")
+    assert qemu.poll() is None, shown
+    out, err = apply.communicate()
     assert apply.returncode == 0, out + err + shown
 
     assert " odd=a;b(c)" in shown
@@ -203,7 +208,7 @@ def test_uefi_itself_loads_ipxe_with_the_dhcp_options_of_the_docs(site, stack, t
         return console.read_text(errors="replace") if console.exists() else ""
 
     wait_for(lambda: "rackform: it is not armed" in shown(), "iPXE to run the node's script")
-    assert f"UEFI {boot.upper()}v4" in shown().split("iPXE")[0].split("Start ")[-1] + shown()
+    assert re.findall(r"Start (PXE|HTTP)", shown().split("iPXE")[0])[-1] == boot.upper()
 
 
 def cloud_init(*words, **variables):
