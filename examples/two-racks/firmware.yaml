@@ -41,3 +41,30 @@ spec:
       sha256: b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3
       versions:
         FW_BMC_0: 70.01.00.14
+---
+apiVersion: rackform/v1
+kind: FirmwareBaseline
+metadata: {name: switches-2025-08}
+spec:
+  bundles:
+    - role: nvos
+      file: firmware/nvos.bin
+      sha256: c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1
+      versions:
+        NVOS: 25.02.4317
+    - role: switch-bmc
+      file: firmware/switch-bmc.fwpkg
+      sha256: c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2
+      versions:
+        BMC: 88.0002.1958
+---
+apiVersion: rackform/v1
+kind: FirmwareBaseline
+metadata: {name: shelves-2025-08}
+spec:
+  bundles:
+    - role: delta-pmc
+      file: firmware/delta-pmc.fwpkg
+      sha256: d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1
+      versions:
+        FW_PMC_primary: 3.2.5

@@ -12,6 +12,10 @@ spec:
       monitor:
         password: {env: BMC_PASSWORD} # On real hardware, give it a secret of its own.
         role: ReadOnly
+  nvos:
+    password: {env: BMC_PASSWORD} # This one too.
+    factoryPassword: {env: NVOS_FACTORY_PASSWORD}
+    sshPort: 18022
   ssh:
     key: {env: SSH_KEY} # The private key itself. Left out, the agent is asked.
 ---

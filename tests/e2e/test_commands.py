@@ -44,9 +44,9 @@ def test_the_demo_brings_up_two_racks_and_catches_its_planted_fault(tmp_path):
         check=True,
     )
     assert "r002-c07: quarantined" in demo.stdout
-    assert "35 devices brought to the declared state" in demo.stdout
+    assert "70 devices brought to the declared state" in demo.stdout
     assert "35 of 36 trays accepted" in demo.stdout
-    assert "No changes: 36 devices as declared." in demo.stdout
+    assert "No changes: 71 devices as declared." in demo.stdout
 
 
 @pytest.mark.parametrize("command", COMMANDS)

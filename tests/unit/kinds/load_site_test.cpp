@@ -20,7 +20,7 @@ TEST_CASE("the example loads, with the built-in catalog beneath it") {
   const Site site = loadSite(RACKFORM_SOURCE_DIR "/examples/two-racks");
   CHECK(site.name == "two-racks");
   CHECK(site.warnings.empty());
-  CHECK(site.inventory.devices().size() == 36);
+  CHECK(site.inventory.devices().size() == 71);
 
   const Device& tray = site.inventory.at("r002-c09");
   CHECK(tray.bmc.origin() == "https://127.20.2.9:18443");

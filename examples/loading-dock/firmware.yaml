@@ -1,0 +1,54 @@
+# yaml-language-server: $schema=../../schemas/rackform.json
+#
+# The digests are placeholders and the files are not here: --sim needs neither.
+apiVersion: rackform/v1
+kind: FirmwareBaseline
+metadata: {name: gb300-2025-08}
+spec:
+  bundles:
+    - role: hmc
+      file: firmware/gb300-hmc-nosbios.fwpkg
+      sha256: b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1b1
+      versions:
+        HGX_FW_BMC_0: GB200Nvl-25.08-B
+        HGX_FW_GPU_*: 97.10.4A.00.0C
+    - role: bios
+      file: firmware/gb300-bios.bin
+      sha256: b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2b2
+      versions:
+        HGX_FW_CPU_*: "34"
+    - role: bmc
+      file: firmware/gb300-obmc.bin
+      sha256: b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3b3
+      versions:
+        FW_BMC_0: 70.01.00.14
+    - role: connectx
+      file: firmware/cx8.bin
+      sha256: e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1e1
+      versions:
+        ConnectX-8*: 40.47.1026
+    - role: bluefield
+      file: firmware/bf3.bin
+      sha256: e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2e2
+      versions:
+        BlueField-3*: 32.47.1026
+    - role: dpu-bmc
+      file: firmware/bf3-bmc.fwpkg
+      sha256: e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3e3
+      versions:
+        BMC_Firmware: BF-25.07-6
+    - role: nvos
+      file: firmware/nvos.bin
+      sha256: c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1c1
+      versions:
+        NVOS: 25.02.4317
+    - role: switch-bmc
+      file: firmware/switch-bmc.fwpkg
+      sha256: c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2c2
+      versions:
+        BMC: 88.0002.1958
+    - role: delta-pmc
+      file: firmware/delta-pmc.fwpkg
+      sha256: d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1d1
+      versions:
+        FW_PMC_primary: 3.2.5
