@@ -92,6 +92,7 @@ class Assessor {
     std::map<std::string, RackMembers> racks;
     for (auto& [device, candidate] : candidates_) {
       putImageFirst(candidate.result);
+      supplyFirst(candidate.result);
       const auto needs = waitForSupplies(candidate.result, site_, circumstances_.supplying);
       std::ranges::copy(needs, std::back_inserter(candidate.needs));
       if (!device->rack.empty()) racks[device->rack].push_back(&candidate.result);

@@ -65,6 +65,19 @@ std::vector<Need> waitForSupplies(Assessment& device, const Site& site,
   return bootsHost(device.now) && !device.locked ? needs : std::vector<Need>{};
 }
 
+void supplyFirst(Assessment& device) {
+  if (!isSupplier(device.device())) return;
+  for (auto* part : {&device.now, &device.later}) {
+    const auto power = std::ranges::find(part->changes, std::optional(Power::On),
+                                         [](const auto& one) { return one.change.leavesHost; });
+    if (power == part->changes.end()) continue;
+    power->change.afterActive.clear();
+    for (auto& one : part->changes) {
+      if (!one.change.bundle.empty()) one.change.afterActive.push_back(power->change.key);
+    }
+  }
+}
+
 void widenSwitchBoots(const RackMembers& rack, const Site& site) {
   const auto isBootingSwitch = [](const Assessment* one) {
     return one->device().role == Role::Switch && mayBoot(*one);

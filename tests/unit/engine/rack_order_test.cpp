@@ -75,7 +75,7 @@ TEST_CASE("a rack with no power is read once its shelves run, whatever they have
   Rig rig("r1-p[01-02],r1-c01");
   declareOn(rig, names("r1-p[01-02],r1-c01"));
   rig.bmc.want(names("r1-p[01-02]"),
-               {.key = "psu", .takes = 5h, .bundle = "psu", .afterActive = {kPower}});
+               {.key = "psu", .takes = 5h, .bundle = "psu"});
   rig.world["r1-c01"].dead = true;
   const auto result = rig.apply(whenStarted("r1-p01/power", [&] {
     const std::scoped_lock lock(rig.world.mutex);
