@@ -320,6 +320,7 @@ def test_a_switch_tray_is_switched_and_its_leaks_are_seen(site):
         assert "leakage4 reads Critical" in apply(site, code=2).stdout
         assert tree.writes == []
         tree.edit(f"{SWITCH_DETECTORS}/leakage4", {"DetectorState": "OK"})
+        site.run("release", "site", "r1-s01")
         apply(site)
     assert [body for *_, body in tree.writes] == [{"ResetType": "On"}]
 

@@ -93,7 +93,7 @@ def test_a_failed_supply_is_named_and_stops_nothing(site):
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"), [("low-flow", "under the minimum of 100"), ("leak", "leak detector")]
+    ("fault", "reason"), [("low-flow", "under the minimum of 100"), ("leak", "reads Critical")]
 )
 def test_no_tray_is_powered_on_behind_a_faulty_cooling_unit(site, fault, reason):
     whole_rack(site)
