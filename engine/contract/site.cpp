@@ -6,10 +6,8 @@ std::vector<const Bundle*> bundlesFor(const Site& site, const Device& device, Ro
   std::vector<const Bundle*> bundles;
   const auto baseline = site.baselines.find(site.machines.at(device.name).firmware);
   if (baseline == site.baselines.end()) return bundles;
-  // A compute tray on a bench is declared as a server.
-  const Role role = device.role == Role::Server ? Role::Compute : device.role;
   for (const auto& bundle : baseline->second.bundles) {
-    if (bundle.device == role && bundle.route == route) bundles.push_back(&bundle);
+    if (bundle.device == device.role && bundle.route == route) bundles.push_back(&bundle);
   }
   return bundles;
 }

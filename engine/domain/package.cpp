@@ -173,8 +173,8 @@ void addImagesAt(const InventoryPlace& place, const NamedComponent& component,
   if (place.ids == "CPLD1") return addSwitchCplds(component.version, package);
   package.images.push_back({std::string(place.ids), component.version, component.record->apSku});
   for (const auto& other : all) {
-    if (other.record != component.record || other.kind != "erot" || place.rootOfTrustIds.empty())
-      continue;
+    if (other.record != component.record || other.kind != "erot") continue;
+    if (place.rootOfTrustIds.empty() || other.version.empty()) continue;
     package.images.push_back(
         {std::string(place.rootOfTrustIds), other.version, component.record->ecSku});
   }

@@ -67,7 +67,7 @@ void FlashBench::addBundle(const std::string& role, const std::string& bytes,
                               .file = files_.write(role + ".bin", bytes),
                               .sha256 = sha256(bytes),
                               .versions = versions,
-                              .device = device == Role::Server ? Role::Compute : device});
+                              .device = device});
   describeBundles(baseline, BundleCheck::Download);
 }
 

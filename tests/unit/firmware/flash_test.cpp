@@ -196,7 +196,7 @@ TEST_SUITE("captured controllers" * withoutRedfishCaptures()) {
   }
 
   TEST_CASE("an AMI BMC keeps its access, is forced by its own setting, and names its task") {
-    FlashBench bench("ami-dgx-h100", Role::Server, "dell-gb200");
+    FlashBench bench("ami-dgx-h100", Role::Compute, "dell-gb200");
     bench.resource("UpdateService").at("Oem").as_object()["AMIUpdateService"] = json::parse(
         R"({"PreserveConfiguration": {"Authentication": false, "Network": false, "SDR": false}})");
     bench.addBundle("bmc", "the image", {{"HostBMC_0", "22.01.01"}});
