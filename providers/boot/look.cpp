@@ -1,5 +1,8 @@
 #include "providers/boot/look.hpp"
 
+#include <fmt/format.h>
+
+#include "engine/base/text.hpp"
 #include "engine/contract/provider.hpp"
 #include "providers/boot/ledger.hpp"
 
@@ -16,24 +19,30 @@ void Looker::UnpinningNotes::editNotes(const std::string& device,
 
 Look Looker::look(const std::string& device, const HostIntent& host) {
   using enum Look::Answer;
-  constexpr std::size_t kLargestMarker = 4096;
+  constexpr std::size_t kMostOutput = 65536;
   Look seen{.answer = LoggedIn};
   std::string text;
   try {
-    client_.readFile({device, host}, kMarkerPath, [&](std::string_view piece) {
-      text += piece;
-      if (text.size() > kLargestMarker) throw Error(std::string(kMarkerPath) + " is too long");
-    });
+    const auto result = client_.run(
+        {device, host},
+        {.arguments = {"env", "LC_ALL=C", "cat", kMarkerPath}, .maxOutputBytes = kMostOutput});
+    const std::string complaint(trimmed(result.errors));
+    const bool missing = result.ending == process::Result::Ending::Exited && result.code == 1 &&
+                         (complaint.empty() || complaint.find("No such file") != std::string::npos);
+    // A marker that cannot be read is not a missing one.
+    if (!result.succeeded() && !missing) {
+      seen = {Refused, fmt::format("reading {} {}: {}", kMarkerPath, result.describeEnding(),
+                                   printable(complaint, 200))};
+    }
+    // A login script may print before it.
+    text = result.output.substr(
+        std::min(result.output.rfind("{\"formatVersion\""), result.output.size()));
   } catch (const Unreachable& error) {
     const auto& details = error.details();
     seen = {details.transient                  ? Silent
             : details.remedy == Remedy::Accept ? OtherKey
                                                : Refused,
             error.what()};
-  } catch (const Error& error) {
-    // A marker that cannot be read is not a missing one.
-    const std::string trouble = error.what();
-    if (trouble.find("no such file") == std::string::npos) seen = {Refused, trouble};
   }
   client_.disconnect(device);  // The next look must check the key again.
   if (seen.answer == LoggedIn) seen.marker = parseMarker(text);
