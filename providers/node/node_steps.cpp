@@ -71,6 +71,13 @@ std::string departureFrom(const Step& step, const Attempt& attempt, const Work& 
   return "";
 }
 
+/// Soon at first, when a refusal shows; then rarely, until the job is due to end.
+Duration pollDelay(Duration estimate, Duration elapsed) {
+  const Duration left = estimate - elapsed;
+  if (left <= 0s) return std::clamp<Duration>(-left / 2, 1s, 30s);
+  return std::min(left, std::clamp<Duration>(elapsed * 3, 10s, 2min));
+}
+
 /// Empty if there is none, or it cannot be told.
 std::string foreignBurnOn(Shell& shell) {
   try {
@@ -145,7 +152,15 @@ Report NodeSteps::check(const Step& step, const Attempt& attempt) {
   }
   if (!step.writes) return verify(node, step, attempt);
 
-  const Look seen = look(node, step);
+  Look seen;
+  try {
+    seen = look(node, step);
+  } catch (const Unreachable& error) {
+    // Another provider's change may have just restarted it.
+    const Time since = std::max(attempt.firstLook, attempt.startedAt);
+    if (!error.details().transient || clock_.now() - since >= kLongestHostBoot) throw;
+    return Report::waiting(kVerifyInterval, std::string("waiting for its host: ") + error.what());
+  }
   if (seen.work.actions.empty()) return Report::done();
   return refusal(node, step, attempt, seen).value_or(Report::ready(id, describeLeft(seen.work)));
 }
@@ -223,9 +238,8 @@ Report NodeSteps::follow(HostJob& job, const NodeRun& run, const Step& step,
   using enum NodeRun::State;
   if (run.state == Unreachable) throw rackform::Unreachable(run.detail, {});
   if (run.state == Running) {
-    const Duration left = attempt.startedAt + step.estimate - clock_.now();
-    return Report::running(attempt.token, left > 0s ? std::min<Duration>(left, 2min)
-                                                    : std::clamp<Duration>(-left / 2, 1s, 30s));
+    return Report::running(attempt.token,
+                           pollDelay(step.estimate, clock_.now() - attempt.startedAt));
   }
   notes_.editNotes(step.targets.at(0), [&](Values& notes) { notes.erase(noteOf(step, attempt)); });
   if (run.state == Exited && run.code == 0) return Report::done();

@@ -87,7 +87,7 @@ echo "$GRUB_CMDLINE_LINUX_DEFAULT" >/var/lab/arguments
 for one in 0000:03:00.0 0000:03:00.1 0002:03:00.0 0003:03:00.0; do echo "$one 0207: 15b3:1021"; done
 echo "0003:03:00.2 0207: 15b3:101e"
 """,
-    "flint": """#!/usr/bin/python3
+    "flint": """#!/usr/bin/python3 -IS
 import json, os, sys, time
 words = sys.argv[1:]
 after = lambda flag: words[words.index(flag) + 1] if flag in words else None

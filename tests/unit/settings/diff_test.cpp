@@ -134,7 +134,8 @@ TEST_CASE("a stateless node needs only a boot, and its secrets after each") {
 TEST_CASE("an image's PSID is found wherever a read splits it") {
   const testing::ScratchFolder folder;
   for (const std::size_t at : {0U, 65530U, 262140U, 1048570U}) {
-    replaceFile(folder.path() / "image", std::string(at, '\xff') + "MT_0000000834" + '\0' + "MT_12");
+    replaceFile(folder.path() / "image",
+                std::string(at, '\xff') + "MT_0000000834" + '\0' + "MT_12");
     CHECK(psidsIn(folder.path() / "image") == std::set<std::string>{"MT_0000000834"});
   }
   CHECK(isForAnotherBoard({"MT_0000000834"}, "MT_0000000835"));

@@ -70,7 +70,8 @@ TEST_CASE("settings that could harm a node or escape their file are refused") {
 TEST_CASE("the digest follows what is asked, not how it is written") {
   CHECK(settingsDigest("{files: {/a: {content: x}, /b: {content: y, mode: 644, owner: root}}}") ==
         settingsDigest("{files: {/b: {content: y}, /a: {content: x}}}"));
-  CHECK(settingsDigest("{files: {/a: {content: x}}}") != settingsDigest("{files: {/a: {content: y}}}"));
+  CHECK(settingsDigest("{files: {/a: {content: x}}}") !=
+        settingsDigest("{files: {/a: {content: y}}}"));
   CHECK(settingsDigest("{files: {/a: {secret: {env: A}}}}") !=
         settingsDigest("{files: {/a: {secret: {env: B}}}}"));
   CHECK(settingsDigest("{imexPeers: rack}") != settingsDigest("{}"));
