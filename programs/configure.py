@@ -161,7 +161,7 @@ def burn(action: Action) -> None:
 
 
 def forget_old_jobs() -> None:
-    """This node's alone, since nodes may share a work directory. Uploads that were cut short too."""
+    """Uploads that were cut short too. Only this node's: nodes may share a work directory."""
     job, node = os.path.split(os.path.dirname(os.getcwd()))
     earlier = f"{glob.escape(os.path.dirname(job))}/settings-*/{glob.escape(node)}"
     for folder in glob.glob(earlier) + glob.glob(earlier + "+*"):

@@ -20,7 +20,7 @@ class NodeDiffer {
     }
     auto parts = settingsWork(node_, state_);
     if (node_.stateless && state_.assumed) {
-      // The boot that it has yet to make brings all but the secrets.
+      // The boot that it has yet to make brings them all.
       parts.erase(Part::Boot);
       if (parts.contains(Part::Services)) parts[Part::Services].estimate = kAfterBootTime;
     }
@@ -32,9 +32,8 @@ class NodeDiffer {
       // A unit may need the new driver, and a boot restarts it anyway.
       Change& change = add(settingsChange(Part::Services, services.mapped()), services.mapped());
       change.afterActive = change.afterWritten;
-    } else if (node_.stateless && node_.settings != nullptr && node_.settings->hasSecrets) {
-      diff_.afterBoot.push_back(secretsAfterBoot());
     }
+    diff_.afterBoot.push_back(hostIsBack());
     return std::move(diff_);
   }
 
@@ -93,12 +92,12 @@ class NodeDiffer {
     return change;
   }
 
-  Change secretsAfterBoot() const {
-    HostState booted = state_;
-    for (const auto& file : node_.settings->files) {
-      if (file.secret) booted.files.erase(file.path);
-    }
-    return settingsChange(Part::Services, settingsWork(node_, booted).at(Part::Services));
+  /// Whoever boots the host, the apply ends only when the next plan could read it.
+  Change hostIsBack() const {
+    Step wait = stepOf("node-up", verb::kAwaitHost, "wait for its host", {});
+    wait.writes = false;
+    wait.estimate = std::chrono::seconds(2);
+    return {.key = "node-up", .verify = std::move(wait), .lostAtBoot = true};
   }
 
   void addFirmware(const Bundle& bundle) {

@@ -9,6 +9,7 @@ inline constexpr const char* kConfigure = "configure";
 inline constexpr const char* kVerifySettings = "verify-settings";
 inline constexpr const char* kBurn = "burn-adapters";
 inline constexpr const char* kVerifyAdapters = "verify-adapters";
+inline constexpr const char* kAwaitHost = "await-host";
 }  // namespace verb
 
 /// The keys of a step's arguments.

@@ -119,6 +119,7 @@ const std::set<std::string>& NodeSteps::psidsOf(const Bundle& bundle) {
 NodeSteps::Look NodeSteps::look(const ManagedNode& node, const Step& step) {
   Shell& shell = shellOf_(node.device.name);
   Look seen{.state = readSystem(node, shell)};
+  if (step.verb == verb::kAwaitHost) return seen;
   if (isAboutAdapters(step)) {
     readAdapters(node, shell, seen.state);
     seen.work = firmwareWork(node, *bundleOf(node, step), seen.state);
@@ -136,6 +137,7 @@ NodeSteps::Look NodeSteps::look(const ManagedNode& node, const Step& step) {
 
 Report NodeSteps::check(const Step& step, const Attempt& attempt) {
   const ManagedNode node(site_, step.targets.at(0));
+  if (step.verb == verb::kAwaitHost) return verify(node, step, attempt);
   std::string id = HostJob::newId();
   if (step.writes && !attempt.token.empty() && attempt.stage != Attempt::Stage::Finished) {
     HostJob job(node, shellOf_(node.device.name), attempt.token);

@@ -30,7 +30,9 @@ class Lab:
         self.site, self.folder = site, site.folder.parent
         self.host = RealHost(self.folder, stack)
         inside = self.folder / "rackform"
-        inside.write_text(f'#!/bin/sh\nexec {shlex.join([*self.host.network, harness.BINARY])} "$@"\n')
+        inside.write_text(
+            f'#!/bin/sh\nexec {shlex.join([*self.host.network, harness.BINARY])} "$@"\n'
+        )
         inside.chmod(0o755)
         monkeypatch.setattr(harness, "BINARY", str(inside))
 
@@ -41,7 +43,11 @@ class Lab:
         self.spec = {}
         site.others.append(document("NodeSettings", "node", self.spec))
         self.access = {"key": {"file": str(self.folder / "id")}, "workDirectory": "/var/lab/work"}
-        site.compute |= {"host": [f"127.0.0.1:{PORT}"], "sshAccess": self.access, "settings": "node"}
+        site.compute |= {
+            "host": [f"127.0.0.1:{PORT}"],
+            "sshAccess": self.access,
+            "settings": "node",
+        }
 
     def with_packages(self):
         build_repository(self.folder / "repository", PACKAGES)
@@ -152,7 +158,9 @@ def test_settings_converge_in_one_reboot_and_then_follow_edits(lab):
     assert host.shell("lab-tool; ls /etc/lab/blob /mnt/scratch/work").startswith("one")
     assert "lab-users" not in host.shell("dpkg-query -W 'lab-*'")
     assert "size=2048k" in host.shell("findmnt -no OPTIONS /mnt/scratch")
-    assert host.shell("grep -c scratch /etc/fstab; sysctl -n net.ipv4.tcp_keepalive_time") == "1\n600"
+    assert (
+        host.shell("grep -c scratch /etc/fstab; sysctl -n net.ipv4.tcp_keepalive_time") == "1\n600"
+    )
     assert "tcp_rmem" not in host.shell("cat /etc/sysctl.d/zz-rackform.conf")
     assert host.calls().count("systemctl try-restart lab.service") == 1
 

@@ -67,20 +67,20 @@ def test_nic_firmware_and_settings_share_one_aux_cycle(site):
     declare(site, **everything())
     site.firmware(NICS)
     assert changes(site)["firmware.BlueField-3_1"] == ("32.43.1014", "32.44.1600")
+    estimate = site.json("plan")["estimatedSeconds"]
     site.apply()
+    times = [event["time"] for event in site.events("write") if event["method"] == "SSH"]
+    assert (times[-1] - times[0]) / 1000 == pytest.approx(estimate, rel=0.15)
     assert len({burn["adapter"] for burn in site.events("burn")}) == len(site.events("burn")) == 6
     assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1}
     site.assert_converged()
 
 
-def test_a_factory_tray_takes_one_apply_within_its_estimate(site):
+def test_a_factory_tray_takes_one_apply(site):
     site.racks(1, 1, power="On", host="10.21.1.1", settings="node").firmware(NICS)
     site.env["SECRET"] = SECRET
     site.others.append(document("NodeSettings", "node", everything()))
-    estimate = site.json("plan")["estimatedSeconds"]
     site.apply()
-    times = [event["time"] for event in site.events("write")]
-    assert (times[-1] - times[0]) / 1000 == pytest.approx(estimate, rel=0.15)
     assert site.tally(TRAY)["aux-cycle"] == 1
     site.assert_converged()
 
@@ -129,7 +129,9 @@ def test_drift_is_mended_and_restarts_only_the_unit_that_reads_the_file(site):
 def test_5_what_is_written_and_not_active_needs_only_its_activation(site):
     declare(site, **everything())
     site.firmware(NICS)
-    assert "Burning FS4 image failed" in site.apply(faults=[f"nic-flash-fails:{TRAY}"], code=1).stderr
+    assert (
+        "Burning FS4 image failed" in site.apply(faults=[f"nic-flash-fails:{TRAY}"], code=1).stderr
+    )
     assert site.tally()["power-off"] == 0
     assert "driver needs only a reboot" in site.sim("plan").stdout
     site.apply()
@@ -172,3 +174,41 @@ def test_8_a_secret_file_reaches_only_its_host(site):
     for value in (SECRET, SECRET + "-new"):
         assert value.encode() not in seen
         assert hashlib.sha256(value.encode()).hexdigest()[:12].encode() not in seen
+
+
+def test_a_stateless_node_gets_its_settings_with_each_boot(site):
+    artifact = {"file": "absent", "sha256": "1" * 64}
+    image = {"architecture": "arm64", "stateless": True}
+    image |= {part: artifact for part in ("ipxe", "kernel", "initrd")}
+    spec = everything()
+    spec["files"]["/etc/munge/munge.key"] = {"content": "no secret", "owner": "munge"}
+    site.others += [
+        document("NodeImage", "diskless", image),
+        document("NodeSettings", "node", spec),
+        document("Network", "net", {"bootServer": {"address": "10.21.0.2"}}),
+    ]
+    site.racks(1, 1, power="On", host="10.21.1.1", image="diskless", settings="node")
+    site.compute["sshAccess"] = {"key": {"env": "KEY"}}
+    site.overrides[TRAY] = {"hostMac": "02:00:00:00:01:01"}
+    site.apply()
+    assert site.tally()["power-on"] == 1
+    site.assert_converged()
+
+    spec["moduleOptions"]["nvidia"]["NVreg_CreateImexChannel0"] = 0
+    spec["kernelArguments"].remove("nokaslr")
+    site.apply()
+    assert site.tally()["power-on"] == 2
+    assert host_writes(site) == []
+    site.assert_converged()
+
+
+def test_burn_in_is_due_again_after_a_change_of_settings(site):
+    spec = declare(site, sysctls={"vm.swappiness": 0})
+    site.model["gpu"] = "gb200"
+    site.others.append(document("BurnIn", "own", {"suite": "quick", "minimumTrays": 1}))
+    site.apply()
+    assert site.statuses()[TRAY]["phase"] == "accepted"
+    tested = len(site.events("job-start"))
+    spec["sysctls"]["vm.swappiness"] = 10
+    site.apply()
+    assert len(site.events("job-start")) == 2 * tested > 0

@@ -116,19 +116,16 @@ TEST_CASE("a mount is taken over only if it is the declared one") {
   CHECK(with("fs:/b /m nfs4 ro 0 0", "").ends_with("rackform did not mount it"));
 }
 
-TEST_CASE("a stateless node needs only a boot, and its secrets after each") {
+TEST_CASE("a stateless node needs only a boot, which also brings whatever else has changed") {
   Site site = siteWithSettings(
-      "{kernelArguments: [a], driver: {package: nv, version: 1.2}, "
-      "files: {/key: {secret: {env: KEY}}}}");
+      "{kernelArguments: [a], driver: {package: nv, version: 1.2}, files: {/a: {content: x}}}");
   site.machines.at("r1-c01").image = std::make_shared<NodeImage>(NodeImage{.stateless = true});
-  HostState state{.files = {{"/key", {.mode = "0600", .owner = "root:root", .sameContent = true}}}};
-  CHECK(outlineOf(site, state) == "boot:r");
-  state.texts = {{kernel::kCommandLine, "ro a"}, {kernel::kDriverVersion, "1.2"}};
-  const Diff diff = diffNode({site, "r1-c01"}, state);
-  CHECK(diff.changes.empty());
-  REQUIRE(diff.afterBoot.size() == 1);
-  CHECK(diff.afterBoot[0].lostAtBoot);
-  CHECK(diff.afterBoot[0].fields.at(0).field == "files./key");
+  CHECK(outlineOf(site, {}) == "boot:r services:w");
+  CHECK(diffNode({site, "r1-c01"}, {}).changes.back().lostAtBoot);
+  const HostState booted{
+      .texts = {{kernel::kCommandLine, "ro a"}, {kernel::kDriverVersion, "1.2"}},
+      .files = {{"/a", {.mode = "0644", .owner = "root:root", .sameContent = true}}}};
+  CHECK(outlineOf(site, booted).empty());
 }
 
 TEST_CASE("an image's PSID is found wherever a read splits it") {

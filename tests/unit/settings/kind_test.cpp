@@ -62,7 +62,7 @@ TEST_CASE("settings that could harm a node or escape their file are refused") {
   };
   for (const auto& [spec, expected] : cases) {
     const std::string messages = settingsMistakes(spec);
-    CHECK_MESSAGE(messages.find(expected) != std::string::npos, expected + " in: " + messages);
+    CHECK_MESSAGE(messages.find(expected) != std::string::npos, expected, " in: ", messages);
     CHECK_MESSAGE(std::ranges::count(messages, '\n') == 1, messages);
   }
 }
