@@ -203,7 +203,7 @@ def test_a_stateless_node_gets_its_settings_with_each_boot(site):
 
 
 def test_burn_in_is_due_again_after_a_change_of_settings(site):
-    spec = declare(site, sysctls={"vm.swappiness": 0})
+    spec = declare(site, trays=2, sysctls={"vm.swappiness": 0})
     site.model["gpu"] = "gb200"
     site.others.append(document("BurnIn", "own", {"suite": "quick", "minimumTrays": 1}))
     site.apply()

@@ -29,7 +29,7 @@ constexpr const char* kFactoryArguments =
 bool isReadByHost(const std::string& path) {
   static const Words prefixes{"/etc/default/grub.d/", "/etc/modprobe.d/", "/etc/sysctl.d/",
                               "/etc/fstab",           "/run/rackform/",   "/var/lib/rackform/",
-                              "/etc/nvidia-imex/"};
+                              "/etc/nvidia-imex/",    "/etc/rackform/"};
   return std::ranges::any_of(prefixes,
                              [&](const auto& prefix) { return path.starts_with(prefix); });
 }

@@ -16,7 +16,7 @@ namespace rackform::sim {
 
 struct HostFile {
   std::string sha256;
-  std::string content;  // Only of a file that the host itself reads.
+  std::string content;  // Only of a file that the host or rackform reads.
   int mode = 0644;
   std::string owner = "root:root";
 };

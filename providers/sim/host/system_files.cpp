@@ -46,6 +46,7 @@ Completed printSystemFiles(const SystemFiles& files, const System& system, const
     const auto text = files.contains(path) ? files.at(path) : system.read(path);
     if (!text) {
       result.status = cat ? 1 : 2;
+      if (cat) result.errors += "cat: " + path + ": No such file or directory\n";
       continue;
     }
     const std::string label = cat ? "" : path + (words[1] == "-sH" ? ':' : '\0');
