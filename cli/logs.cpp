@@ -111,8 +111,10 @@ std::vector<std::string> addFromDevice(VendorArchive& archive, const Device& dev
     for (Provider* provider : environment.providers.all()) provider->leave(device.name);
   };
   try {
-    for (LogSource* source : environment.providers.capabilities<LogSource>(device.name))
-      std::ranges::move(source->collectLogs(device.name, sink), std::back_inserter(unread));
+    for (Provider* provider : environment.providers.all()) {
+      if (auto* source = Providers({provider}).capability<LogSource>(device.name))
+        std::ranges::move(source->collectLogs(device.name, sink), std::back_inserter(unread));
+    }
     if (auto* sensors = environment.providers.capability<Sensors>(device.name))
       sink("sensors.json", sensorsText(sensors->readSensors(device.name)));
   } catch (const Error& error) {

@@ -23,7 +23,8 @@ PowerErrand planPowerNow(const floor::PowerRequest& request, const Workspace& wo
   const Site& site = environment.site;
   floor::Devices named = selectedControllers(workspace);
   for (const Device*& device : named) device = &site.inventory.at(device->name);
-  const auto scene = floor::look(floor::withSurroundings(named, site.inventory), environment);
+  const auto scene = floor::look(floor::withSurroundings(named, site.inventory), environment,
+                                 request.action == PowerAction::Cycle ? named : floor::Devices{});
   PowerErrand errand{.choice = floor::choosePower(named, request, scene, site)};
   errand.plan = floor::planPower(errand.choice, request, scene, site, environment.providers);
   return errand;
@@ -83,8 +84,10 @@ int powerOffForLeaks(const Options& options) {
   floor::Names held;
   for (const Device* device : named) {
     const auto& name = device->name;
-    if (const auto& unread = scene.of(*device).unread) shown.obstacles[name] = *unread;
-    if (!leaks.contains(name)) continue;
+    if (!leaks.contains(name)) {
+      if (const auto& unread = scene.of(*device).unread) shown.obstacles[name] = *unread;
+      continue;
+    }
     held.push_back(name);
     shown.notices.push_back({name, "it shows a leak: " + leaks.at(name).detectors});
     if (!leaks.at(name).on) continue;

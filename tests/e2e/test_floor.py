@@ -9,13 +9,14 @@ import pty
 import pytest
 from capture_server import serve
 from harness import document, wait_for
+from node_images import declare_image
 
 FLOOR_COMMANDS = [
     "power on", "power off", "power cycle", "bmc reset", "locate", "console", "retry", "logs",
 ]  # fmt: skip
 DETECTOR = (
     "/redfish/v1/Chassis/Chassis_0/ThermalSubsystem/LeakDetection/LeakDetectors/"
-    "Chassis_0_LeakDetector_0_ColdPlate"
+    "Chassis_0_LeakDetector_1_ColdPlate"
 )
 
 
@@ -157,6 +158,21 @@ def test_a_cycle_passes_over_trays_that_are_dead_flashing_or_off(site):
     assert site.events("violation") == []
 
 
+def test_a_cycle_does_not_stop_a_tray_that_it_could_not_start(site):
+    site.racks(trays=2, power="On").apply()
+    refused = floor(site, "power cycle", "r1-c02", "--yes", faults=["wrong-slot:r1-c02"], code=2)
+    assert "sits in slot" in refused.stdout
+    assert site.tally()["power-off"] == 0
+
+
+def test_a_stateless_node_comes_back_from_a_cycle_with_its_image(site):
+    declare_image(site.racks(power="On"), stateless=True)
+    site.apply()
+    floor(site, "power cycle", "r1", "--aux", "--yes")
+    assert site.tally()["aux-cycle"] == 1
+    site.assert_converged()
+
+
 def test_11_a_leak_sets_a_hold_and_the_policy_powers_it_off(site):
     site.racks(trays=3, power="On").apply()
     site.overrides = {"r1-c01": {"powerOffOnLeak": True}}
@@ -184,6 +200,7 @@ def test_11_a_leaks_power_off_overrides_a_hold_a_lease_and_a_flash(site, by):
     site.racks(power="Off")
     with serve("gb200-compute-nvidia") as tree:
         site.compute["bmc"] = tree.url
+        tree.edit(DETECTOR, {"DetectorState": "OK"})
         # The host ignores the shutdown, so the first apply keeps its lease for minutes.
         tree.intercept = lambda method, path, body: (204, {}, b"") if b"Graceful" in body else None
         first = site.start("apply", "site", "--yes")
@@ -308,11 +325,18 @@ def test_11_a_leak_under_load_powers_the_tray_off(site):
     assert "power off for a leak" in history
 
 
+def test_the_punch_list_names_the_part_that_burn_in_blames(site):
+    burned_in(site).apply(faults=["dead-nvlink:r1-c01"], code=2)
+    [row] = punch_list(site)
+    assert "NVLink connectors" in row["what to do"]
+
+
 def test_a_replaced_tray_goes_from_its_factory_password_to_accepted(site):
+    site.overrides = {"r1-c01": {"serial": "1234567890123"}}
     burned_in(site).apply(faults=["xid:r1-c01"], code=2)
     [row] = punch_list(site)
     assert row["what to do"].startswith("Replace the GPU")
-    site.overrides = {"r1-c01": {"serial": row["serial"]}}
+    assert row["serial"] == "1234567890123"
     site.sim("hold", "r1-c01", "--reason", "swapping it")
 
     new = {"faults": ["replaced-tray:r1-c01"]}

@@ -102,7 +102,7 @@ def test_a_half_dead_bmc_gives_what_it_can(site):
 
 def test_a_tray_gives_its_hosts_logs_and_a_dead_one_its_history(site):
     site.racks(power="On", host="127.90.5.1").apply()
-    site.run("burn-in", "run", "site", "--sim", "--suite", "quick")
+    site.run("burn-in", "run", "site", "--sim", "--suite", "quick", code=2)  # It has no peer.
     writes = site.events("write")
     files = collect(site, "r1-c01", "--sim")
     assert "NVIDIA" in files["host/nvidia-smi.txt"]

@@ -37,7 +37,8 @@ std::vector<Chore> partChores(const std::string& reason) {
 }
 
 std::optional<Chore> silenceChore(const std::string& reason) {
-  if (mentions(reason, {"did not boot", "boot stage", "host did not answer"})) {
+  if (mentions(reason,
+               {"did not boot", "boot stage", "host did not answer", "host has not answered"})) {
     return Chore{"host",
                  "Check the host's network cable. If it has a link, reseat the tray; if it still "
                  "does not boot, replace it"};
@@ -45,7 +46,8 @@ std::optional<Chore> silenceChore(const std::string& reason) {
   if (mentions(reason, {"does not come back"}))
     return Chore{"bmc", "Reseat it. If its BMC stays dead, replace it"};
   if (!mentions(reason, {"cannot connect", "no connection within", "the connection closed",
-                         "the connection broke", "no complete response", "cannot start SSH"}) ||
+                         "the connection broke", "no complete response", "cannot start SSH",
+                         "the TLS handshake failed"}) ||
       mentions(reason, {"proxy", "jump host"})) {
     return std::nullopt;
   }

@@ -99,7 +99,9 @@ class Chooser {
     if (isInTheDark(device)) return std::nullopt;
     if (sight.unread) return sight.unread;
     if (!sight.facts.power) return Verdict{Outcome::Blocked, "it shows no power state"};
-    return whyNotNow(device, scene_, inventory_);
+    if (auto flashing = whyNotNow(device, scene_, inventory_)) return flashing;
+    if (request_.action != Action::Cycle || sight.unfit.empty()) return std::nullopt;
+    return Verdict{Outcome::Blocked, "it could not be started again: " + sight.unfit, Remedy::Plan};
   }
 
   void consider(const Device& device) {

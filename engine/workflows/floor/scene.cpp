@@ -1,7 +1,9 @@
 #include "engine/workflows/floor/scene.hpp"
 
+#include <algorithm>
 #include <set>
 
+#include "engine/plan/supply.hpp"
 #include "engine/run/observe.hpp"
 #include "engine/run/workers.hpp"
 
@@ -13,13 +15,18 @@ using FlashState = Flasher::Flashing::State;
 /// For a device that cannot even say how long its flashes take.
 constexpr Duration kAnyFlash = std::chrono::minutes(15);
 
+/// What the site asks and the device lacks, for which the remedy is to explain, is no fault.
+std::string whyUnfit(const Resource& resource, const Environment& environment) {
+  const Observation seen = observeOnce(resource, Provider::Depth::Declared, environment);
+  if (seen.state == Observation::State::Unreachable) return seen.reason;
+  const auto obstacle = environment.providers.named(resource.owner).diff(resource, seen).obstacle;
+  return obstacle && obstacle->remedy != Remedy::Explain ? environment.safe(obstacle->reason) : "";
+}
+
 }  // namespace
 
-Sight lookAt(const Resource& resource, const Environment& environment) {
-  const Role role = environment.site.inventory.at(resource.device).role;
-  const bool supplier = role == Role::PowerShelf || role == Role::Cooling;
-  const Observation seen = observeOnce(
-      resource, supplier ? Provider::Depth::Declared : Provider::Depth::Identity, environment);
+Sight lookAt(const Resource& resource, bool toRestart, const Environment& environment) {
+  const Observation seen = observeOnce(resource, Provider::Depth::Identity, environment);
   Sight sight{.facts = seen.facts};
   sight.facts.leak = environment.safe(sight.facts.leak);
   if (seen.state != Observation::State::Present) {
@@ -28,10 +35,8 @@ Sight lookAt(const Resource& resource, const Environment& environment) {
     sight.facts.power.reset();
     return sight;
   }
-  if (supplier) {
-    const Diff diff = environment.providers.named(resource.owner).diff(resource, seen);
-    if (diff.obstacle) sight.unfit = environment.safe(diff.obstacle->reason);
-  }
+  if (toRestart || isSupplier(environment.site.inventory.at(resource.device)))
+    sight.unfit = whyUnfit(resource, environment);
   // Only the controller is asked here. The executor asks the rest before it cuts anything.
   auto* power = environment.providers.capability<PowerControl>(resource.device);
   try {
@@ -42,7 +47,7 @@ Sight lookAt(const Resource& resource, const Environment& environment) {
   return sight;
 }
 
-Scene look(const Devices& devices, const Environment& environment) {
+Scene look(const Devices& devices, const Environment& environment, const Devices& toRestart) {
   Store& store = environment.store;
   Scene scene{.leases = store.foreignLeases(), .journalPosition = store.journalPosition()};
   const Names names = namesOf(devices);
@@ -56,7 +61,8 @@ Scene look(const Devices& devices, const Environment& environment) {
   forEachInParallel(resources.size(), [&](std::size_t at) {
     if (environment.interrupts > 0) throw Error("interrupted; nothing was changed");
     const Resource& resource = resources[at];
-    scene.sights.at(resource.device) = lookAt(resource, environment);
+    const bool restarts = std::ranges::count(toRestart, resource.device, &Device::name) > 0;
+    scene.sights.at(resource.device) = lookAt(resource, restarts, environment);
     environment.providers.named(resource.owner).leave(resource.device);
   });
   scene.leases.merge(store.foreignLeases());
@@ -68,7 +74,8 @@ Scene look(const Devices& devices, const Environment& environment) {
 
 Flasher::Flashing askIfFlashing(const std::string& device, const Providers& providers) {
   Flasher::Flashing gravest;
-  for (Flasher* flasher : providers.capabilities<Flasher>(device)) {
+  const auto offered = providers.capabilities<Flasher>(device);
+  for (Flasher* flasher : std::set(offered.begin(), offered.end())) {
     try {
       auto answer = flasher->flashing(device);
       if (answer.state == FlashState::Yes) return answer;

@@ -18,7 +18,9 @@ struct Sight {
   std::optional<Verdict> unread;  // Why it could not be read.
   Facts facts;
   std::string flash;  // What it is flashing, if it says that it is.
-  std::string unfit;  // Why a shelf or a cooling unit cannot be counted on, even if it is on.
+  /// Why it would not be started, or cannot be counted on though it is on. Known only of shelves,
+  /// cooling units, and what is to be restarted.
+  std::string unfit;
 
   bool serves() const { return is(Power::On) && unfit.empty(); }
   bool is(Power power) const { return facts.power == power; }
@@ -36,9 +38,9 @@ struct Scene {
 };
 
 /// Reads only.
-Sight lookAt(const Resource& resource, const Environment& environment);
+Sight lookAt(const Resource& resource, bool toRestart, const Environment& environment);
 /// The same, side by side. Throws Error when interrupted.
-Scene look(const Devices& devices, const Environment& environment);
+Scene look(const Devices& devices, const Environment& environment, const Devices& toRestart = {});
 
 /// The gravest answer of all that can flash a part of it. One that gives none is Unknown.
 Flasher::Flashing askIfFlashing(const std::string& device, const Providers& providers);

@@ -99,7 +99,7 @@ class Waiter final : public StepOwner {
     const Names sources = devicesOf(step);
     const auto on = std::ranges::count_if(sources, [&](const std::string& source) {
       const Resource& resource = *resourceOf(source, false);
-      const Sight sight = lookAt(resource, environment_);
+      const Sight sight = lookAt(resource, false, environment_);
       environment_.providers.named(resource.owner).leave(source);
       return sight.unread ? step.arguments.contains("trusting") : sight.serves();
     });
