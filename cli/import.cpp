@@ -109,6 +109,17 @@ std::string importText(const ImportPlan& plan, const Options& options) {
   return text;
 }
 
+void warnOfSheetsInSite(const Options& options, ImportPlan& plan) {
+  if (std::ranges::none_of(plan.files, &delivery::FileChange::secret)) return;
+  const config::DiskFiles site(options.site);
+  for (const auto& file : options.files) {
+    const auto inside = site.identity(file).lexically_relative(site.directory());
+    if (inside.empty() || inside.native().starts_with('.')) continue;
+    plan.warnings.push_back(
+        {{file}, "this sheet is in the site's folder; keep its passwords out of Git"});
+  }
+}
+
 ImportPlan importInto(const Options& options) {
   std::error_code ignored;
   if (!std::filesystem::exists(options.site, ignored)) throw delivery::noSiteIn(options.site, true);
@@ -122,6 +133,7 @@ ImportPlan importInto(const Options& options) {
   const auto lock = options.dryRun ? Descriptor() : delivery::lockForImport(options.site);
   auto plan = delivery::planImport(config::DiskFiles(options.site), sheets, options.model);
   if (!options.dryRun) delivery::commitFiles(plan.files);
+  warnOfSheetsInSite(options, plan);
   return plan;
 }
 

@@ -215,6 +215,7 @@ void settleAwaited(Lowering& lowering, Complaints& complaints) {
 
 void checkAcrossDocuments(Lowering& lowering) {
   if (lowering.fleet.full()) return;
+  lowering.fleet.checkIdentities();
   // A subnet with a mistake in it is missing, and its devices would all be blamed.
   const auto& network = lowering.site.network;
   const bool checksLeases =

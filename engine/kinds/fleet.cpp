@@ -158,16 +158,19 @@ void Fleet::claim(Claims& claims, const std::string& key, const std::string& wha
                                     first->second.source->place.position().text());
 }
 
-void Fleet::claimIdentity(Device& device, const Fields& fields) {
-  if (const Node& serial = fields["serial"]; serial.isScalar()) {
-    device.serial = serial.text;
-    claim(serials_, lowercase(serial.text), "the serial " + config::inQuotes(serial.text),
-          {device.name, &serial});
-  }
-  for (const auto& [key, mac] :
-       {std::pair{"bmcMac", &device.bmcMac}, {"hostMac", &device.hostMac}}) {
-    *mac = normalMac(textOf(fields[key])).value_or("");
-    if (!mac->empty()) claim(macs_, *mac, "the MAC " + *mac, {device.name, &fields[key]});
+void Fleet::checkIdentities() {
+  Claims serials;
+  Claims macs;
+  for (const auto& device : devices_) {
+    const auto& fields = sourceOf(device).profile->fields;
+    if (!device.serial.empty()) {
+      claim(serials, lowercase(device.serial), "the serial " + config::inQuotes(device.serial),
+            {device.name, &fields["serial"]});
+    }
+    for (const auto& [key, mac] :
+         {std::pair{"bmcMac", device.bmcMac}, {"hostMac", device.hostMac}}) {
+      if (!mac.empty()) claim(macs, mac, "the MAC " + mac, {device.name, &fields[key]});
+    }
   }
 }
 
@@ -229,7 +232,9 @@ void Fleet::addDevice(Device device, const Address& address, std::shared_ptr<con
   claimAddress(device.name, address);
   device.bmc = address.endpoint;
   claimHost(device, host);
-  claimIdentity(device, profile->fields);
+  device.serial = textOf(profile->fields["serial"]);
+  device.bmcMac = normalMac(textOf(profile->fields["bmcMac"])).value_or("");
+  device.hostMac = normalMac(textOf(profile->fields["hostMac"])).value_or("");
   device.lifecycle = profile->lifecycle;
   device.origin = name.place.position();
   sources_.emplace(device.name, DeviceSource{std::move(profile), &name, model, address.source,

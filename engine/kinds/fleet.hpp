@@ -64,6 +64,8 @@ class Fleet {
 
   /// `siteName` is where a missing default is reported.
   void checkPasswords(const Node& siteName);
+  /// Reports the serials and MACs that are used twice.
+  void checkIdentities();
   /// A service does not count.
   bool empty() const;
   const std::vector<Rack>& racks() const { return racks_; }
@@ -87,7 +89,6 @@ class Fleet {
   bool claimName(const std::string& name, const Node& source);
   void claimAddress(const std::string& device, const Address& address);
   void claimHost(const Device& device, const Address& host);
-  void claimIdentity(Device& device, const Fields& fields);
   bool appendAddresses(Listener listener, const Node& pattern, const std::string& rack,
                        std::vector<Address>& found);
 
@@ -99,8 +100,6 @@ class Fleet {
   std::unordered_map<std::string, const Node*> names_;
   Claims endpoints_;
   Claims hosts_;
-  Claims serials_;
-  Claims macs_;
   std::set<std::pair<Listener, const Node*>>
       badAddresses_;  // Not worth expanding for the next rack.
   std::size_t expandedNames_ = 0;

@@ -79,8 +79,11 @@ def test_racks_arrive_over_days(dock):
 
 def test_8_passwords_stay_in_a_protected_file_that_git_ignores(dock):
     need_tool(shutil.which("git"), "git")
-    dock.deliver(rack_rows(1))
     site = dock.folder / "site"
+    (site / "kept.csv").write_text(HEADINGS + "".join(rack_rows(1)))
+    done = dock.run("import", "site", "site/kept.csv", "--model", "gb300-nvl72")
+    assert "keep its passwords out of Git" in done.stderr
+    (site / "kept.csv").unlink()
     holders = [path for path, content in dock.files().items() if content and b"hunter" in content]
     assert holders == [site / ".secrets/factory-passwords.json"]
     assert stat.S_IMODE(holders[0].stat().st_mode) == 0o600

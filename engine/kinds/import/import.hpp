@@ -49,7 +49,7 @@ struct ImportPlan {
   std::vector<DeviceChange> changes;  // In natural order of device.
   std::vector<std::string> newRacks;  // Those that get a Rack document.
   std::size_t unchanged = 0;          // Devices that the sheets list.
-  /// In an order that leaves a site that loads after each.
+  /// Passwords come first, so that no document ever refers to one that is not there.
   std::vector<FileChange> files;
   std::vector<Diagnostic> warnings;
 };

@@ -87,6 +87,11 @@ void takeRow(const PlacedRow& row, LedgerDevice& device, config::Diagnostics& wa
 
 void warnOfOverrides(const LedgerDevice& device, config::Diagnostics& warnings) {
   if (device.before == device.after) return;
+  if (device.replaced && device.declared != nullptr &&
+      kinds::lifecycleOf(*device.declared) == Lifecycle::Rma) {
+    warnings.add((*device.declared)["lifecycle"],
+                 device.name + " is replaced, but is left alone until this is taken out");
+  }
   for (const auto& one : kIdentifiers) {
     const auto& listed = device.after.*one.listed;
     if (listed.empty() || !device.rackSets(one.key)) continue;

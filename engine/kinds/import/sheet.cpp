@@ -126,7 +126,9 @@ class SheetReader {
     const auto isMac = [](const std::string& text) {
       return normalMac(plainCell(text)).has_value();
     };
-    const bool named = !cell({Field::Rack}).empty() && !cell({Field::Password}).empty();
+    const auto rack = cell({Field::Rack});
+    const bool named = !rack.empty() && (!cell({Field::Password}).empty() ||
+                                         (rack == rackCell_ && !cell({Field::Serial}).empty()));
     if (named || std::ranges::any_of(row_->cells, isMac)) {
       refuseCell({*columns_->position()}, "must be a number, or a device such as c07, s01 or p03");
     } else {
@@ -187,11 +189,18 @@ class SheetReader {
   void readDevices() {
     if (!fitsHeadings() || isForeign()) return;
     // Merged cells are saved with their value in the first row only.
-    if (!cell({Field::Rack}).empty()) rack_ = value({Field::Rack}, rackNameIn);
+    if (!cell({Field::Rack}).empty()) {
+      rackCell_ = cell({Field::Rack});
+      rack_ = value({Field::Rack}, rackNameIn);
+    }
     if (!rack_) return refuseCell({Field::Rack}, "is empty");
     SheetRow device{.origin = at(0), .rack = *rack_, .particulars = particularsOf(std::nullopt)};
     if (!readPlace(device) || rack_->empty()) return;
-    if (device.particulars.identifies()) found_.push_back(device);
+    if (device.particulars.identifies()) {
+      found_.push_back(device);
+    } else if (!device.particulars.password.empty()) {
+      warnings_.add(at(0), "this row is passed over: it has no serial and no MAC");
+    }
 
     std::set<int> dpus;
     for (const auto& column : columns_->indexes) {
@@ -222,6 +231,7 @@ class SheetReader {
   std::optional<Columns> columns_;
   const CsvRow* row_ = nullptr;
   std::optional<std::string> rack_;  // Of the row above; empty if that was wrong.
+  std::string rackCell_;             // As it was typed.
   std::vector<SheetRow> found_;
   bool zeroBased_ = false;  // Some column is about "DPU 0".
   bool refused_ = false;

@@ -162,6 +162,29 @@ TEST_CASE_FIXTURE(Dock, "a serial or a MAC that is listed twice names both rows"
         "r1-c01; if the device has moved, delete its serial and MACs there");
 }
 
+TEST_CASE_FIXTURE(Dock, "an import that stopped after any file is finished by the same command") {
+  deliver(rowOf("r1,compute,1", 1) + rowOf("r2,compute,1", 2));
+  const Dock before = *this;
+  const auto rows = rowOf("r1,compute,1", 2) + rowOf("r2,compute,1", 1) + rowOf("r3,compute,1", 3) +
+                    rowOf("r4,compute,1", 4);
+  const auto plan = deliver(rows);
+  REQUIRE(plan.files.size() == 7);
+  Dock stopped = before;
+  for (const auto& file : plan.files) {
+    stopped.files[file.location.lexically_relative("/site")] = file.content;
+    Dock resumed = stopped;
+    resumed.deliver(rows);
+    CHECK(resumed.files == files);
+  }
+}
+
+TEST_CASE_FIXTURE(Dock, "a replaced tray that is still marked for repair draws a warning") {
+  deliver(rowOf("r1,compute,1", 1));
+  files.at("racks/r1.yaml") += "  overrides: {r1-c01: {lifecycle: rma}}\n";
+  CHECK(warningsIn(deliver(rowOf("r1,compute,1", 2)))
+            .ends_with("r1-c01 is replaced, but is left alone until this is taken out"));
+}
+
 TEST_CASE_FIXTURE(Dock, "an import that would leave an invalid site is refused") {
   edit("site.yaml", ", nvos: {password: {env: N}}", "");
   CHECK(refusal({kHeadings + rowOf("r1,switch,3", 1)}) ==

@@ -101,6 +101,7 @@ TEST_CASE_FIXTURE(Dock, "a bad sheet is refused with its cause, and no password 
            {head + "r1,c,1,A,,\"hunter\nr1,c,2,B", "1.csv:2:1: a quote in this row is not closed"},
            {head + "r1,hunter,1,A", "1.csv:2:2: 'type' must be compute"},
            {head + "r1,c,hunter2,A,020000000001", "1.csv:2:3: 'slot' must be a number"},
+           {head + "r1,c,1,A\nr1,c,,B", "1.csv:3:3: 'slot' must be a number"},
            {head + "../hunter,c,1,A", "1.csv:2:1: 'rack' is not a rack's name"},
            {head + ",c,1,A", "1.csv:2:1: 'rack' is empty"},
            {head + "r1,c,7,A", "1.csv:2:1: 7 is none of the compute trays of small"},
