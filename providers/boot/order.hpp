@@ -11,7 +11,7 @@
 namespace rackform::boot {
 
 /// Where a system says which image it is.
-inline constexpr const char* kMarkerPath = "/etc/rackform/image.json";
+inline constexpr const char* kMarkerPath = "/var/lib/rackform/image.json";
 
 struct Marker {
   std::string image;  // Its name.

@@ -35,7 +35,7 @@ echo "command line: $(cat /proc/cmdline)"
 seed=$(sed 's/.*ds=nocloud-net;s=\([^ ]*\).*/\1/' /proc/cmdline)
 wget -q -O /meta-data ${seed}meta-data; wget -q -O /user-data ${seed}user-data
 sed -n 's/.*"ssh_authorized_keys":\["\([^"]*\)".*/\1/p' /user-data >/authorized
-sed -n 's/.*"content":"\({[^}]*}\).*/\1/p' /user-data | tr -d '\\' >/etc/rackform/image.json
+sed -n 's/.*"content":"\({[^}]*}\).*/\1/p' /user-data | tr -d '\\' >/var/lib/rackform/image.json
 ssh-keygen -q -t ed25519 -N '' -f /key && ssh-keygen -l -f /key.pub
 /bin/sshd -f /dev/null -h /key -o AuthorizedKeysFile=/authorized -o StrictModes=no \
   -o 'Subsystem=sftp internal-sftp'
@@ -56,7 +56,7 @@ def unpacked(name):
 
 
 def build_initrd(folder):
-    for name in ("bin", "proc", "dev", "modules", "etc/rackform", "run/sshd", "root"):
+    for name in ("bin", "proc", "dev", "modules", "etc", "var/lib/rackform", "run/sshd", "root"):
         (folder / name).mkdir(parents=True)
     programs = [
         ("busybox", "busybox"),
