@@ -129,3 +129,24 @@ def test_the_record_shows_the_order_of_power_in_a_rack_delivered_dark(site, shel
     last = [site.events("boot", device=name)[-1]["time"] for name in ("r1-s01", "r1-c01")]
     assert first + last == sorted(first + last)
     assert site.events("booted-before-switch") == []
+
+
+def test_a_replaced_tray_is_installed_afresh_once_it_is_accepted(site):
+    files = {name: {"file": name, "sha256": "1" * 64} for name in ("ipxe", "kernel", "initrd")}
+    install = {"iso": {"file": "iso", "sha256": "2" * 64}, "disk": {"size": "smallest"}}
+    image = {"architecture": "arm64", "install": install, **files}
+    network = {"bootServer": {"address": "127.31.8.1"}}
+    site.others += [document("NodeImage", "os", image), document("Network", "net", network)]
+    site.racks(power="On", image="os", host="127.31.7.1", sshAccess={"key": {"env": "PW"}})
+    site.overrides = {"r1-c01": {"hostMac": "02:00:00:00:00:02"}}
+    site.apply("--allow-erase", "r1-c01")
+    boots = len(site.events("boot"))
+
+    replaced = ["replaced-tray:r1-c01"]
+    writes = site.events("write")
+    site.apply("--allow-erase", "r1-c01", faults=replaced, code=1)
+    assert site.events("write") == writes
+    site.sim("accept", "r1-c01")
+    site.apply("--allow-erase", "r1-c01", faults=replaced)
+    site.assert_converged(faults=replaced)
+    assert [boot["count"] for boot in site.events("boot")] == [*range(1, boots + 1)] * 2
