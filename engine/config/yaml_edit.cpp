@@ -136,6 +136,7 @@ class Layout {
       splice.text = (map.entries.empty() ? "" : ", ") + joined({path.begin(), path.end()}, ": {") +
                     ": " + value + std::string(path.size() - 1, '}');
     } else {
+      if (map.entries.empty()) refuseEdit();  // An anchor or a tag stands before its braces.
       splice.begin = text_.find('\n', endOfContent(map));
       std::string indent(static_cast<std::size_t>(map.entries.front().key->place.column - 1), ' ');
       for (const auto& key : path) {

@@ -29,6 +29,7 @@ TEST_CASE("an edit that would change a shared value is refused") {
   const std::vector<config::YamlEdit> edits{{{"d", "a"}, "2"}};
   CHECK_THROWS_AS(editYaml("x: &x {a: 1}\nd: *x\n", 1, edits), Error);
   CHECK_THROWS_AS(editYaml("x: &x {a: 1}\nd: {<<: *x}\n", 1, edits), Error);
+  CHECK_THROWS_AS(editYaml("d: &x {}\n", 1, edits), Error);
   CHECK_THROWS_AS(editYaml("d:\n  a: >\n    one\n", 1, edits), Error);
 }
 
