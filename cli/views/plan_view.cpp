@@ -97,6 +97,11 @@ std::string rolloutLines(const Plan& plan) {
     text += fmt::format("  {}: {}\n", name, folded(devices));
   }
   if (waves.empty()) return text;
+  if (std::ranges::any_of(
+          plan.visits, [](const auto& one) { return one.wave == 0 && one.devices.size() > 1; })) {
+    text += fmt::format("  Within a visit, too, each new bundle goes to {} first.\n",
+                        counted(static_cast<std::size_t>(plan.rollout.canary), "device"));
+  }
   return text +
          fmt::format("  A bundle stops {}after {}.\n",
                      waves.contains(0) ? "if its canary fails, or " : "",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -151,13 +152,14 @@ class Providers {
     return nullptr;
   }
 
-  /// Every provider's.
+  /// Every provider's, each once.
   template <typename Wanted>
   std::vector<Wanted*> capabilities(const std::string& device) const {
     std::vector<Wanted*> found;
     for (Provider* provider : providers_) {
       for (Capability* offered : provider->capabilitiesOf(device)) {
-        if (auto* wanted = dynamic_cast<Wanted*>(offered)) found.push_back(wanted);
+        auto* wanted = dynamic_cast<Wanted*>(offered);
+        if (wanted != nullptr && std::ranges::count(found, wanted) == 0) found.push_back(wanted);
       }
     }
     return found;
