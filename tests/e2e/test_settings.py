@@ -1,10 +1,13 @@
 """Node settings and NIC firmware on the simulator."""
 
 import hashlib
+import itertools
 import json
+import os
+import shutil
 
 import pytest
-from harness import document
+from harness import BUILD, SANITIZED, document
 
 SECRET = "Munge-4c1d9e07"
 NICS = {"connectx": {"ConnectX-7*": "28.44.2506"}, "bluefield": {"BlueField-3": "32.44.1600"}}
@@ -179,7 +182,7 @@ def test_8_a_secret_file_reaches_only_its_host(site):
 def test_a_stateless_node_gets_its_settings_with_each_boot(site):
     artifact = {"file": "absent", "sha256": "1" * 64}
     image = {"architecture": "arm64", "stateless": True}
-    image |= {part: artifact for part in ("ipxe", "kernel", "initrd")}
+    image |= dict.fromkeys(("ipxe", "kernel", "initrd"), artifact)
     spec = everything()
     spec["files"]["/etc/munge/munge.key"] = {"content": "no secret", "owner": "munge"}
     site.others += [
@@ -212,3 +215,32 @@ def test_burn_in_is_due_again_after_a_change_of_settings(site):
     spec["sysctls"]["vm.swappiness"] = 10
     site.apply()
     assert len(site.events("job-start")) == 2 * tested > 0
+
+
+def test_5_no_kill_repeats_a_burn_an_installation_or_the_aux_cycle(site):
+    declare(site, **everything())
+    site.firmware({"bluefield": NICS["bluefield"]})
+    state, before = site.folder / ".rackform", site.folder.parent / "before"
+    shutil.copytree(state, before, ignore=shutil.ignore_patterns("*.sock"))
+    preload = {
+        "LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so"),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    # An odd stride falls by turns before a commit and after one.
+    for point in itertools.count(1, 21 if SANITIZED else 7):
+        site.reset()
+        shutil.copytree(before, state)
+        if site.apply(code=None, env=preload | {"RACKFORM_KILL_AT": str(point)}).returncode == 0:
+            break
+        print("killed at", point)
+        left = site.tally(TRAY)
+        site.apply()
+        site.assert_converged()
+        assert len(site.events("burn")) == 2
+        assert sum(" install " in write for write in host_writes(site)) == 1
+        # A host that was shut down for its aux cycle, and no more, must boot to show what it needs.
+        extra = int(left["power-off"] == 1 and left["aux-cycle"] == 0)
+        tally = site.tally(TRAY)
+        assert tally["aux-cycle"] == 1
+        assert tally["power-on"] - 1 == tally["power-off"] <= 1 + extra
+    assert point > 40, "the run was never killed"
