@@ -8,7 +8,7 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import BUILD, SANITIZED, document
+from harness import BUILD, GB200_BUNDLES, SANITIZED, document
 from node_images import artifact, declare_image, fetch, mac_of
 
 CONSENT = ("--allow-erase", "r1")
@@ -37,10 +37,10 @@ def test_6_a_disk_is_erased_only_with_consent_that_names_it(site):
 
 
 def test_an_installed_node_is_reinstalled_only_for_another_iso(site):
-    image = declare_image(site.racks(1, 1, power="On", bootOrder=["http", "disk"]))
+    image = declare_image(site.racks(1, 1, power="On"))
     site.apply(*CONSENT)
 
-    site.compute["bios"] = {"EInj": False}  # A reboot, with the network first in the boot order.
+    site.compute["bootOrder"] = ["http", "disk"]
     image["kernelArguments"] = ["quiet"]
     site.apply(*CONSENT)
     site.compute["power"] = "Off"
@@ -50,6 +50,7 @@ def test_an_installed_node_is_reinstalled_only_for_another_iso(site):
     site.apply(*CONSENT)
     assert len(site.events("erase")) == 1
 
+    del site.compute["bootOrder"]
     image["install"]["iso"] = artifact(site, "server.iso", b"the next release")
     site.apply(*CONSENT)
     assert [event["hadSystem"] for event in site.events("erase")] == [False, True]
@@ -57,12 +58,12 @@ def test_an_installed_node_is_reinstalled_only_for_another_iso(site):
     site.assert_converged()
 
 
-def test_an_install_waits_for_the_flashes_of_its_visit(site):
-    declare_image(site.everything())
-    del site.compute["bootOrder"]
+def test_no_flash_or_aux_cycle_falls_into_an_install(site):
+    declare_image(site.racks(1, 1, power="On").firmware(GB200_BUNDLES))
     site.apply(*CONSENT)
     order = [event["event"] for event in site.events("flash", "aux-cycle", "erase", "install")]
-    assert order[-2:] == ["erase", "install"]
+    assert order[order.index("erase") + 1] == "install"
+    assert "flash" in order
     assert order.count("erase") == 1
     site.assert_converged()
 

@@ -197,7 +197,7 @@ def test_uefi_itself_loads_ipxe_with_the_dhcp_options_of_the_docs(site, stack, t
     words += ["-netdev", "tap,id=n,ifname=tap0,script=no,downscript=no"]
     words += ["-device", f"virtio-net-pci,netdev=n,romfile=,bootindex=0,mac={mac_of(1)}"]
     words += ["-device", "virtio-rng-pci"]
-    # With no TFTP server, as under `boot: http`, the firmware gives PXE up and goes on to HTTP.
+    # These spare the firmware its tries at the other ways to boot.
     words += ["-fw_cfg", f"name=opt/org.tianocore/IPv4PXESupport,string={'yn'[boot == 'http']}"]
     words += ["-fw_cfg", "name=opt/org.tianocore/IPv6PXESupport,string=n"]
     lab = [*unshare, "sh", "-c", FIRMWARE_LAB, "lab", tmp_path, BINARY, *words]
