@@ -99,6 +99,9 @@ def test_a_stateless_node_gets_its_system_and_settings_at_every_boot(site):
     site.apply()
     site.assert_converged()
     assert len(site.events("network-boot")) == 2
+    site.run("power", "cycle", "site", "r1-c01", "--sim", "--yes")
+    site.assert_converged()
+    assert len(site.events("network-boot")) == 3
     assert site.events("erase") == []
 
 
