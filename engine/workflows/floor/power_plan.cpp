@@ -11,9 +11,13 @@ namespace {
 /// Steps name all that they could wait for. What turns out not to be planned is dropped at the end.
 class PowerPlanner {
  public:
-  PowerPlanner(const PowerChoice& choice, const PowerRequest& request, const Site& site,
-               const Providers& providers)
-      : choice_(choice), request_(request), inventory_(site.inventory), providers_(providers) {}
+  PowerPlanner(const PowerChoice& choice, const PowerRequest& request, const Scene& scene,
+               const Site& site, const Providers& providers)
+      : choice_(choice),
+        request_(request),
+        scene_(scene),
+        inventory_(site.inventory),
+        providers_(providers) {}
 
   std::vector<Step> plan() && {
     for (const Device* device : choice_.down) switchOff(*device);
@@ -152,7 +156,9 @@ class PowerPlanner {
                               choice_.unpowered);
     const Devices shelves = among(shelvesOf(rack, inventory_).sources, choice_.down);
     if (fed.empty() || shelves.empty()) return;
-    add(noFlashStep(rack.name + "/no-flash", shelves, fed), idsOf(fed, "/off"));
+    Step& asking = add(noFlashStep(rack.name + "/no-flash", shelves, fed), idsOf(fed, "/off"));
+    if (std::ranges::any_of(fed, [&](auto* one) { return scene_.of(*one).unread.has_value(); }))
+      asking.estimate = kAnyFlash;
     if (request_.action != PowerRequest::Action::Cycle) return;
     addRising(dischargeStep(rack.name + "/discharge", shelves), {rack.name + "/no-flash"},
               idsOf(shelves, "/off"));
@@ -176,6 +182,7 @@ class PowerPlanner {
 
   const PowerChoice& choice_;
   const PowerRequest& request_;
+  const Scene& scene_;
   const Inventory& inventory_;
   const Providers& providers_;
   std::vector<Step> steps_;
@@ -187,7 +194,7 @@ Plan planPower(const PowerChoice& choice, const PowerRequest& request, const Sce
                const Site& site, const Providers& providers) {
   Plan plan{.obstacles = choice.obstacles,
             .notices = choice.notices,
-            .steps = PowerPlanner(choice, request, site, providers).plan()};
+            .steps = PowerPlanner(choice, request, scene, site, providers).plan()};
   for (auto& step : plan.steps) {
     if (step.writes && !request.reason.empty()) step.summary += " (" + request.reason + ")";
   }

@@ -12,9 +12,6 @@ namespace {
 
 using FlashState = Flasher::Flashing::State;
 
-/// For a device that cannot even say how long its flashes take.
-constexpr Duration kAnyFlash = std::chrono::minutes(15);
-
 /// What the site asks and the device lacks, for which the remedy is to explain, is no fault.
 std::string whyUnfit(const Resource& resource, const Environment& environment) {
   const Observation seen = observeOnce(resource, Provider::Depth::Declared, environment);

@@ -13,6 +13,9 @@
 
 namespace rackform::floor {
 
+/// For a device that cannot even say how long its flashes take.
+inline constexpr Duration kAnyFlash = std::chrono::minutes(15);
+
 /// One device, as its management controller tells.
 struct Sight {
   std::optional<Verdict> unread;  // Why it could not be read.
