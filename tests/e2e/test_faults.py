@@ -61,7 +61,7 @@ def test_a_broken_bmc_fails_alone(site, fault, cause):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("leak", "leak detector"),
+        ("leak", "Manifold reads Critical"),
         ("wrong-slot", "sits in slot"),
         ("swapped-tray", "serial number has changed"),
         ("foreign-update", "someone else's firmware update"),
@@ -77,14 +77,15 @@ def test_a_hazard_blocks_that_tray_with_its_reason(site, fault, cause, when):
     assert cause in result.stdout
     assert site.events("write", device="r1-c01") == writes
     statuses = site.statuses()
-    assert (statuses["r1-c01"]["phase"], statuses["r1-c02"]["phase"]) == ("blocked", "converged")
+    phase = "held" if fault == "leak" else "blocked"
+    assert (statuses["r1-c01"]["phase"], statuses["r1-c02"]["phase"]) == (phase, "converged")
     assert statuses["r1-c01"]["next"].startswith("rackform ")
 
 
 def test_a_leak_blocks_a_factory_tray_once_it_can_be_read(site):
     site.racks(power="On").apply(faults=["leak:r1-c01"], code=2)
     assert site.tally() == {}
-    assert "leak detector" in site.statuses()["r1-c01"]["reason"]
+    assert "it shows a leak" in site.statuses()["r1-c01"]["reason"]
 
 
 @pytest.mark.parametrize(("fault", "code"), [("swapped-tray", 2), ("new-certificate", 1)])

@@ -226,12 +226,6 @@ def test_11_a_leaks_power_off_overrides_a_hold_a_lease_and_a_flash(site, by):
     assert "it shows a leak" in site.run("status", "site").stdout
 
 
-def test_11_a_leak_that_only_the_run_can_see_is_held_too(site):
-    site.racks(power="On").apply(faults=["leak:r1-c01"], code=2)
-    assert site.statuses()["r1-c01"]["phase"] == "held"
-    assert site.tally() == {}
-
-
 def test_11_a_saved_plan_looks_for_leaks_again(site):
     site.racks(power="On").apply()
     site.compute["powerOffOnLeak"] = True
