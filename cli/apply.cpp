@@ -79,7 +79,7 @@ int runApply(const Options& options) {
   if (!options.yes && ::isatty(STDIN_FILENO) != 1) {
     throw Error("there is no terminal to ask on; read the plan, and then give --yes");
   }
-  const Environment& environment = workspace.connect();
+  const Environment& environment = workspace.connectToPlan();
   const auto planNow = [&] { return planLive(workspace.toReconcile(), environment, consent); };
   Plan plan = saved ? std::move(saved->plan) : planNow();
   // A leak waits for no answer: powerOffOnLeak is consent that stands.

@@ -42,7 +42,7 @@ int runBurnIn(const Options& options) {
   if (!options.out.empty()) checkReportFile(options.out);
   const auto opened = Workspace::forBurnIn(options);
   Workspace& workspace = *opened;
-  const Environment& environment = workspace.connect();
+  const Environment& environment = workspace.connectToPlan();
   const Plan plan =
       planBurnIn(selectedTrays(workspace, environment), environment, !options.onlyDue);
   if (!options.local) {

@@ -134,7 +134,7 @@ Trouble unreadFirmware(const Sighting& sighting) {
 }
 
 FleetFirmware readFleetFirmware(Workspace& workspace) {
-  const Environment& environment = workspace.connect();
+  const Environment& environment = workspace.connectToPlan();
   const Site& site = environment.site;
   auto devices = workspace.selectedActive();
   std::erase_if(devices, [&](const auto& name) { return !site.inventory.at(name).hasBmc(); });

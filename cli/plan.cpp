@@ -23,8 +23,9 @@ int runPlan(const Options& options) {
     throw Error(options.out + " would be read as part of the site; give the plan another ending");
   }
   const auto consent = workspace.eraseConsent();
-  SavedPlan saved{options.offline ? workspace.planOffline()
-                                  : planLive(workspace.toReconcile(), workspace.connect(), consent),
+  SavedPlan saved{options.offline
+                      ? workspace.planOffline()
+                      : planLive(workspace.toReconcile(), workspace.connectToPlan(), consent),
                   options.site, workspace.stateRoot(), options.sim};
   const Plan& plan = saved.plan;
   if (options.json) {

@@ -254,7 +254,6 @@ const Environment& Workspace::connect() {
   wiring_ = std::make_unique<Wiring>();
   Wiring& wiring = *wiring_;
   const double scale = options_.timeScale.value_or(1);
-  if (!options_.sim) readBundles(site_, Fetch::IfNeeded);
   Site& site = options_.sim ? wiring.rehearsed.emplace(site_) : site_;
   if (options_.sim) wiring.simulator = rehearse(site, stateFolder(), options_);
   Clock& clock = options_.sim ? wiring.simulator->clock() : wiring.clock.emplace(scale);
@@ -268,6 +267,11 @@ const Environment& Workspace::connect() {
                                              countInterrupts(), &hungUp(), simulated()});
   set.add(burn_in::makeRunner(environment));
   return environment;
+}
+
+const Environment& Workspace::connectToPlan() {
+  if (!options_.sim) readBundles(site_, Fetch::IfNeeded);
+  return connect();
 }
 
 Plan Workspace::planOffline() {

@@ -49,6 +49,8 @@ class Workspace {
 
   /// Ready to talk to devices.
   const Environment& connect();
+  /// The same, once the bundles whose versions only their files can tell have been fetched.
+  const Environment& connectToPlan();
   Plan planOffline();
 
  private:

@@ -110,11 +110,15 @@ install_pytorch() {
   return 1
 }
 
+# shellcheck source=scripts/boot_tools.sh
+source "$root/scripts/boot_tools.sh"
+
 install_test_tools() {
   local status=0
   install_packages "${test_packages[@]}" || status=1
   has sops || install_tool sops go-sops || status=1
   install_pytorch || status=1
+  install_boot_tools || status=1
   return $status
 }
 

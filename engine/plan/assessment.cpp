@@ -48,12 +48,21 @@ bool replacesHost(const Change& change) {
   return change.replacesHost;
 }
 
-/// An install must not meet a flash, or the power cycle after one.
-void putImageFirst(Assessment& device) {
+/// An install must not meet a flash, or the power cycle after one. It also puts its disk first in
+/// the boot order, which is therefore read again.
+void putImageFirst(Assessment& device, const Site& site) {
   const auto has = [&](bool (*holds)(const Change&)) {
     return anyChange(device.now, holds) || anyChange(device.later, holds);
   };
-  if (has(replacesHost) &&
+  if (!has(replacesHost)) return;
+  const bool reorders = has(erases) && !site.machines.at(device.device().name).bootOrder.empty();
+  if (reorders) {
+    const Change change{.key = "order-after-install",
+                        .fields = {{"bootOrder", "(as the installer leaves it)", "(declared)"}},
+                        .activation = Activation::Reboot};
+    device.later.changes.push_back({.change = change, .hosted = true});
+  }
+  if (reorders ||
       has([](const Change& change) { return !change.bundle.empty() && !change.replacesHost; })) {
     device.deferred = device.awaitsHost = true;
   }
@@ -91,7 +100,7 @@ class Assessor {
     }
     std::map<std::string, RackMembers> racks;
     for (auto& [device, candidate] : candidates_) {
-      putImageFirst(candidate.result);
+      putImageFirst(candidate.result, site_);
       supplyFirst(candidate.result);
       const auto needs = waitForSupplies(candidate.result, site_, circumstances_.supplying);
       std::ranges::copy(needs, std::back_inserter(candidate.needs));

@@ -16,13 +16,16 @@ bool restartsHost(const NeedyChange& one) {
 
 std::set<std::string> keysThatWait(const DeviceChanges& device) {
   std::set<std::string> keys;
+  // A network boot may need the BIOS settings that would otherwise follow a flash.
+  const bool installs = std::ranges::any_of(
+      device.changes, [](const NeedyChange& one) { return one.change.replacesHost; });
   const auto waits = [&](const std::string& key) { return keys.contains(key); };
   for (bool grew = true; grew;) {
     grew = false;
     for (const auto& one : device.changes) {
       const Change& change = one.change;
       if (one.hosted || change.lostAtBoot || (!change.bundle.empty() && !change.replacesHost) ||
-          std::ranges::any_of(change.afterWritten, waits) ||
+          (!installs && std::ranges::any_of(change.afterWritten, waits)) ||
           std::ranges::any_of(change.afterActive, waits)) {
         grew = keys.insert(change.key).second || grew;
       }
@@ -47,14 +50,21 @@ DeviceChanges remainder(const DeviceChanges& all, const DeviceChanges& made) {
   const bool booted = bootsHost(made);
   if (booted) rest.host = Power::On;
   std::set<std::string> seen;
-  for (const auto& one : made.changes) seen.insert(one.change.key);
+  std::set<std::string> written;
+  for (const auto& one : made.changes) {
+    seen.insert(one.change.key);
+    if (one.change.write) written.insert(one.change.write->id);
+  }
   std::erase_if(rest.changes, [&](NeedyChange& one) {
     if (!seen.insert(one.change.key).second) return true;
     return booted && onlyPowersOn(one) && one.change.fields.empty();
   });
-  // A power-on that an activation has made needless is still a difference to show.
   for (auto& one : rest.changes) {
+    // A power-on that an activation has made needless is still a difference to show.
     if (booted && onlyPowersOn(one)) one.change.write.reset();
+    if (!one.change.write) continue;
+    std::erase_if(one.change.write->afterEnd,
+                  [&](const std::string& step) { return written.contains(step); });
   }
   return rest;
 }

@@ -75,8 +75,18 @@ class RoundPlanner {
     return true;
   }
 
+  bool bootsAnImage() const {
+    return std::ranges::any_of(device_.changes,
+                               [](const auto& one) { return one.change.bootsFrom.has_value(); });
+  }
+
   bool tryToWrite(const NeedyChange& next) {
     const Change& change = next.change;
+    if (change.leavesHost == Power::On && change.activation == Activation::None && bootsAnImage()) {
+      // The boot that activates the image also switches the host on.
+      progress_[change.key] = {.written = StepIds{}, .active = StepIds{}};
+      return true;
+    }
     StepIds after;
     bool disturbs = rackform::disturbs(change);
     if (!gather(change.afterWritten, &Progress::written, after, disturbs) ||

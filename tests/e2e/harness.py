@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import whole_site
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RACKFORM_BUILD", ROOT / "build"))
@@ -84,6 +85,7 @@ class Site:
         self.bundles = {}
         self.others = []
         self.rack = None
+        self.written = False
         self.record_folder = "sim/devices"
 
     def racks(self, count=1, trays=1, builder="nvidia-gb200", **compute):
@@ -127,7 +129,21 @@ class Site:
         self.others.append(document("Server", name, {"bmc": bmc, **spec}))
         return self.others[-1]["spec"]
 
+    def deliver(self, builder, shape, racks=(1,), edit=None, kinds=None):
+        """In place of the dictionaries: a site of whole racks, and a sheet imported into it."""
+        specs = whole_site.specs(builder, shape)
+        if edit:
+            edit(specs)
+        whole_site.write_site(self.folder, "r[001-003]", specs)
+        self.written = True
+        header, *rows = whole_site.sheet(racks, shape).splitlines(keepends=True)
+        rows = [row for row in rows if kinds is None or row.split(",")[1] in kinds]
+        (self.folder.parent / "sheet.csv").write_text(header + "".join(rows))
+        self.run("import", "site", "sheet.csv")
+
     def write(self):
+        if self.written:
+            return
         documents = [document("Site", "test", {"bmc": self.bmc}), *self.others]
         if self.rack:
             spec = {"model": "small", "compute": self.compute, "overrides": self.overrides}
@@ -196,7 +212,8 @@ class Site:
         return [e for e in found if e["event"] in kinds and device in (None, e["device"])]
 
     def tally(self, device=None):
-        kinds = ("flash", "aux-cycle", "power-on", "power-off", "reboot")
+        kinds = ("flash", "aux-cycle", "power-on", "power-off", "reboot", "erase", "burn")
+        kinds += ("nvos-install", "nvos-power-cycle")
         return Counter(event["event"] for event in self.events(*kinds, device=device))
 
     def reset(self):

@@ -4,21 +4,10 @@ import json
 import shutil
 
 import pytest
-import whole_site
 from harness import ROOT, skip_if_sanitized
 from whole_site import BUILDERS, Shape
 
 SMALL = Shape(trays=3, switches=2, shelves=2)
-
-
-def deliver(site, builder, shape=SMALL, racks=(1,), edit=None):
-    specs = whole_site.specs(builder, shape)
-    if edit:
-        edit(specs)
-    whole_site.write_site(site.folder, "r[001-003]", specs)
-    site.write = lambda: None
-    (site.folder.parent / "sheet.csv").write_text(whole_site.sheet(racks, shape))
-    site.run("import", "site", "sheet.csv")
 
 
 def bring_up(site, **options):
@@ -33,7 +22,7 @@ def times(site, event, device):
 
 @pytest.mark.parametrize("builder", BUILDERS)
 def test_a_rack_goes_from_its_sheet_to_configured_nodes(site, builder):
-    deliver(site, builder)
+    site.deliver(builder, SMALL)
     plan, result = bring_up(site)
     site.assert_converged()
     site.sim("firmware")
@@ -50,7 +39,7 @@ def test_a_rack_goes_from_its_sheet_to_configured_nodes(site, builder):
 
 
 def test_power_comes_on_in_order_in_a_rack_that_has_none(site):
-    deliver(site, "nvidia-gb200")
+    site.deliver("nvidia-gb200", SMALL)
     faults = ["shelves-off:role=power-shelf"]
     bring_up(site, faults=faults)
     site.assert_converged(faults=faults)
@@ -61,7 +50,7 @@ def test_power_comes_on_in_order_in_a_rack_that_has_none(site):
 
 
 def test_two_dead_trays_and_an_undelivered_rack_hold_up_nothing(site):
-    deliver(site, "supermicro-gb300", racks=(1, 2))
+    site.deliver("supermicro-gb300", SMALL, racks=(1, 2))
     # The sheet for the second rack has come, and the rack has not.
     faults = ["dead:r001-c01,r001-s02", "dead:r002"]
     _, result = bring_up(site, faults=faults, code=1)
@@ -77,7 +66,7 @@ def test_two_dead_trays_and_an_undelivered_rack_hold_up_nothing(site):
 
 @pytest.mark.parametrize("tray", ["r001-c01", "r001-c02"])
 def test_a_node_that_never_boots_is_named_and_the_others_go_on(site, tray):
-    deliver(site, "nvidia-gb200")
+    site.deliver("nvidia-gb200", SMALL)
     _, result = bring_up(site, faults=[f"never-boots:{tray}"], code=1)
     [trouble] = result["troubles"]
     assert trouble["device"] == tray
@@ -86,7 +75,7 @@ def test_a_node_that_never_boots_is_named_and_the_others_go_on(site, tray):
 
 
 def test_6_no_disk_is_overwritten_without_consent_that_names_it(site):
-    deliver(site, "nvidia-gb200")
+    site.deliver("nvidia-gb200", SMALL)
     assert "--allow-erase 'r001-c[01-03]'" in site.apply(code=2).stdout
     assert site.events("erase") == []
 
@@ -98,10 +87,10 @@ def test_6_no_disk_is_overwritten_without_consent_that_names_it(site):
 
 
 def test_tomorrows_rack_leaves_todays_alone(site):
-    deliver(site, "nvidia-gb200")
+    site.deliver("nvidia-gb200", SMALL)
     bring_up(site)
     written = len(site.events("write"))
-    deliver(site, "nvidia-gb200", racks=(2,))
+    site.deliver("nvidia-gb200", SMALL, racks=(2,))
     site.apply("--target", "r002", "--allow-erase", "r002")
     site.assert_converged()
     assert not [one for one in site.events("write")[written:] if one["device"].startswith("r001")]
@@ -110,7 +99,7 @@ def test_tomorrows_rack_leaves_todays_alone(site):
 def test_the_loading_dock_example_comes_up(site):
     skip_if_sanitized("a rack of full size")
     shutil.copytree(ROOT / "examples/loading-dock", site.folder, dirs_exist_ok=True)
-    site.write = lambda: None
+    site.written = True
     site.run("import", "site", "site/delivery-1.csv")
     site.apply("--allow-erase", "r001")
     site.assert_converged()
