@@ -70,6 +70,14 @@ bool hasTurns(const Step& open) {
   return open.arguments.contains("turns");
 }
 
+void setSparesCanary(Step& open) {
+  open.arguments["image"] = "true";
+}
+
+bool sparesCanary(const Step& open) {
+  return isEngineStep(open, verbs::kOpenVisit) && open.arguments.contains("image");
+}
+
 std::vector<std::string> erasedBy(const Step& step) {
   if (!step.erases) return {};
   if (!isEngineStep(step, verbs::kSurvey)) return step.targets;

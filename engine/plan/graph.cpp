@@ -106,7 +106,7 @@ std::string boundsExceeded(const Step& parent, const std::vector<Step>& yields) 
         return fmt::format("'{}' cuts {}, which the plan did not show", step.summary, device);
       }
     }
-    if (step.disruption > parent.disruption) {
+    if (step.disruption > parent.disruption && step.authority != Step::Authority::Emergency) {
       return fmt::format("'{}' disturbs more ({}) than the plan showed ({})", step.summary,
                          enumName(step.disruption), enumName(parent.disruption));
     }

@@ -37,13 +37,13 @@ void RolloutGuard::opened(const std::vector<std::string>& bundles) {
   for (const auto& bundle : bundles) ++tallies_[bundle].open;
 }
 
-void RolloutGuard::deviceFailed(const std::vector<std::string>& bundles,
-                                const std::string& device) {
+void RolloutGuard::deviceFailed(const std::vector<std::string>& bundles, const std::string& device,
+                                bool sparesCanary) {
   for (const auto& bundle : bundles) {
     Tally& tally = tallies_[bundle];
     tally.failed.insert(device);
     if (!tally.stopped.empty()) continue;
-    if (!proven(bundle)) {
+    if (!proven(bundle) && !sparesCanary) {
       tally.stopped = fmt::format("the rollout stopped because its canary {} failed", device);
     } else if (std::cmp_greater_equal(tally.failed.size(), rollout_.failureLimit)) {
       tally.stopped =

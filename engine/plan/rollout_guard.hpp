@@ -23,7 +23,8 @@ class RolloutGuard {
   bool proven(const std::string& bundle) const;
 
   void opened(const std::vector<std::string>& bundles);
-  void deviceFailed(const std::vector<std::string>& bundles, const std::string& device);
+  void deviceFailed(const std::vector<std::string>& bundles, const std::string& device,
+                    bool sparesCanary);
   void closed(const std::vector<std::string>& bundles, bool succeeded);
 
  private:

@@ -107,6 +107,8 @@ class RoundPlanner {
     progress.written =
         powersOn ? powerOn(*change.write, after, disturbs) : follow(change.write, after, disturbs);
     if (change.leavesHost) host_ = change.leavesHost;
+    const bool usesHost = next.hosted && !disturbs && change.write;
+    if (usesHost) onHost_.push_back(change.write->id);
     if (change.activation == Activation::None) {
       progress.active = follow(change.verify, *progress.written, disturbs);
       if (disturbs) appendIds(thisRound_, progress.active.value_or(StepIds{}));
@@ -193,6 +195,7 @@ class RoundPlanner {
     for (auto& step : power->activate(name_, activation, host_, prefix)) {
       if (step.after.empty()) {
         first.push_back(step.id);
+        if (activation != Activation::BmcRestart) appendIds(step.afterEnd, onHost_);
         appendIds(step.after, after);
         if (activation == Activation::AuxCycle && !device_.beforeAuxCycle.empty())
           step.afterEnd.push_back(turnOf(device_.beforeAuxCycle));
@@ -241,6 +244,7 @@ class RoundPlanner {
   std::map<std::string, Progress> progress_;
   StepIds thisRound_;
   StepIds lastRound_;
+  StepIds onHost_;    // Quiet writes that a restart would cut short.
   StepIds lastBoot_;  // The steps that begin the latest boot,
   StepIds booted_;    // and those that end it.
   bool bootDisturbs_ = false;

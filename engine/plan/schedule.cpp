@@ -262,7 +262,8 @@ void Schedule::noteTrouble(Index index) {
       gravest = node.verdict;
     }
     if (node.verdict.outcome == Outcome::Failed && !node.step->drains && !node.step->releases) {
-      rollout_.deviceFailed(step(node.visit.value_or(index)).bundles, target);
+      const Step& open = step(node.visit.value_or(index));
+      rollout_.deviceFailed(open.bundles, target, sparesCanary(open));
     }
   }
 }

@@ -62,11 +62,15 @@ Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devi
     open.disruption = std::max(open.disruption, step.disruption);
   }
   std::set<std::string> bundles;
+  bool flashes = false;
   for (const auto& device : devices) {
     for (const auto& one : device.changes) {
-      if (!one.change.bundle.empty()) bundles.insert(one.change.bundle);
+      if (one.change.bundle.empty()) continue;
+      bundles.insert(one.change.bundle);
+      flashes = flashes || !one.change.replacesHost;
     }
   }
+  if (!bundles.empty() && !flashes) setSparesCanary(open);
   open.targets = {targets.begin(), targets.end()};
   open.bundles = {bundles.begin(), bundles.end()};
   return open;

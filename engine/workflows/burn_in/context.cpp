@@ -93,7 +93,6 @@ std::vector<Step> Context::stopsForLeak(const std::string& tray) const {
   if (intent == site().machines.end() || intent->second.powerOffOnLeak != true) return {};
   auto stop = floor::emergencyStop(site().inventory.at(tray), environment_.providers);
   if (!stop) return {};
-  stop->disruption = Activation::None;  // No plan shows it, so no plan's bounds hold it back.
   return {std::move(*stop)};
 }
 
