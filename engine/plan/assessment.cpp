@@ -68,12 +68,14 @@ void putImageFirst(Assessment& device, const Site& site) {
   }
 }
 
-/// What is made before the survey of a device that waits for its host.
-void chooseEnabling(Candidate& candidate) {
+/// What is made before the survey of a device that waits for its host. `waited` says that a survey
+/// has already given the host time to come up by itself.
+void chooseEnabling(Candidate& candidate, bool waited) {
   Assessment& result = candidate.result;
   if (!result.awaitsHost || result.locked) return;
   DeviceChanges first = hostFirst(result.now);
-  if (!bootsHost(first) && result.enabling.changes.empty() && !candidate.hostComes) {
+  if (waited && !candidate.hostComes && result.enabling.changes.empty() && !bootsHost(first) &&
+      !anyChange(first, replacesHost)) {
     // Nothing else would bring the host up, so firmware gets its chance to.
     result.enabling = result.now;
     std::erase_if(result.enabling.changes, [](const auto& one) { return one.change.lostAtBoot; });
@@ -110,7 +112,7 @@ class Assessor {
     for (auto& [device, candidate] : candidates_) findObstacle(candidate);
     while (anyOf(&Assessor::blockIfStranded)) {
     }
-    for (auto& [device, candidate] : candidates_) chooseEnabling(candidate);
+    for (auto& [device, candidate] : candidates_) chooseEnabling(candidate, settled_);
     for (const auto& [name, rack] : racks) orderTrays(rack, site_, circumstances_.owedBoot);
 
     std::vector<Assessment> results;
@@ -210,9 +212,21 @@ class Assessor {
     return other != nullptr && other->result.hasWork();
   }
 
+  /// Whether a person has switched off, and so holds, all the shelves that could feed it.
+  bool isKeptDark(const Device& device) const {
+    if (!isOnBusBar(device) || circumstances_.holds.empty()) return false;
+    auto shelves = site_.inventory.devicesIn(device.rack, Role::PowerShelf);
+    std::erase_if(shelves, [](const Device* one) { return one->lifecycle != Lifecycle::Active; });
+    return !shelves.empty() && std::ranges::all_of(shelves, [&](const Device* one) {
+      return circumstances_.holds.contains(one->name) &&
+             !circumstances_.supplying.contains(one->name);
+    });
+  }
+
   /// The bus bar is shared, so it is live if any shelf supplies or anything on it answers.
   bool awaitsPower(const Device& device) {
     if (!isOnBusBar(device)) return false;
+    if (isKeptDark(device)) return false;
     const auto shelves = shelvesOf(device, site_);
     const auto supplies = [&](auto* one) { return circumstances_.supplying.contains(one->name); };
     if (std::ranges::any_of(shelves, supplies) ||
@@ -245,6 +259,7 @@ class Assessor {
         candidate.restarting || !awaited.empty() || (tray != nullptr && tray->restarting);
     candidate.hostComes = comes;
     const auto deferred = std::erase_if(candidate.unseen, [&](const Sighting* sighting) {
+      if (sighting->observation.remedy == Remedy::Accept) return false;  // It is another unit.
       const Resource& resource = sighting->resource;
       const bool coming = comes || (resource.hosted && candidate.result.hasWork()) ||
                           std::ranges::any_of(resource.needs, [&](const Need& need) {
@@ -265,6 +280,12 @@ class Assessor {
     const auto hold = circumstances_.holds.find(device.name);
     if (lease != circumstances_.foreignLeases.end()) {
       result.obstacle = leasedVerdict(lease->first, lease->second);
+    } else if (!candidate.unseen.empty() && isKeptDark(device)) {
+      result.obstacle =
+          hold != circumstances_.holds.end()
+              ? heldVerdict(hold->second)
+              : Verdict{Outcome::Blocked, "its shelves are held, and none was seen running",
+                        Remedy::Status};
     } else if (!candidate.unseen.empty()) {
       const Observation& seen = candidate.unseen.front()->observation;
       result.obstacle = {Outcome::Unreachable, seen.reason, seen.remedy};

@@ -83,7 +83,7 @@ void judgeSilence(Look& look, const Device& device, Time firstLook,
   constexpr Duration kLongestRetryAfter = 1h;
   constexpr Duration kAuxCycle = 6min;  // It takes a tray's DPUs down with it.
   for (const auto& [resource, seen] : look.sightings) {
-    if (seen.state != Observation::State::Unreachable) continue;
+    if (seen.state != Observation::State::Unreachable || seen.remedy == Remedy::Accept) continue;
     if (resource.hosted &&
         (!shouldBeUp(look.sightings) || getsNewSystem(look.sightings, environment.providers))) {
       continue;

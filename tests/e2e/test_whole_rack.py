@@ -96,6 +96,23 @@ def test_tomorrows_rack_leaves_todays_alone(site):
     assert not [one for one in site.events("write")[written:] if one["device"].startswith("r001")]
 
 
+def test_11_a_rack_that_is_off_on_purpose_fails_no_apply(site):
+    site.deliver("nvidia-gb200", Shape(1, 1, 1))
+    bring_up(site)
+    site.run("power", "off", "site", "r001", "--sim", "--yes")
+    written = len(site.events("write"))
+    site.apply(code=2)
+    assert len(site.events("write")) == written
+
+
+def test_3_a_change_to_dhcp_does_not_hide_a_replaced_tray(site):
+    site.deliver("nvidia-gb200", Shape(1, 1, 1))
+    bring_up(site)
+    site.deliver("nvidia-gb200", Shape(1, 1, 1), racks=(2,))
+    plan = site.json("plan", faults=["replaced-tray:r001-c01"], code=1)
+    assert plan["unreachable"] == ["r001-c01"]
+
+
 def test_the_loading_dock_example_comes_up(site):
     skip_if_sanitized("a rack of full size")
     shutil.copytree(ROOT / "examples/loading-dock", site.folder, dirs_exist_ok=True)
