@@ -83,7 +83,8 @@ class BootProvider final : public Provider, public BootGuide {
     const NetBoot& boot = seen.record.boot;
     const Time now = context_.clock.now();
     if (!boot.isOpen() || boot.attendant.empty() || boot.isOverdue(now) ||
-        boot.digest != imageOf(context_.site, device).digest) {
+        boot.digest != imageOf(context_.site, device).digest ||
+        context_.aimsElsewhere(device, boot)) {
       return None;
     }
     const auto start = context_.ledger.startSinceArming(device);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "engine/base/text.hpp"
 #include "providers/boot/nodes.hpp"
 
@@ -41,6 +43,17 @@ std::string Context::bootStage(const std::string& device) const {
   } catch (const Error&) {
     return {};  // The boot does not depend on it.
   }
+}
+
+bool Context::aimsElsewhere(const std::string& device, const NetBoot& boot) const {
+  const NodeImage& image = imageOf(site, device);
+  if (image.stateless || !boot.isOpen() || boot.phase >= NetBoot::Phase::Erasing) return false;
+  const auto keysOf = [](const NodeImage::Disk& disk) {
+    return std::tie(disk.model, disk.serial, disk.busPath, disk.smallest);
+  };
+  const auto order = ledger.order(boot.mac, Ledger::Slot::Armed);
+  return !order || order->mac != site.inventory.at(device).hostMac ||
+         keysOf(order->disk) != keysOf(image.disk);
 }
 
 Server& Steps::serverFor(const NodeImage& image) {
@@ -90,7 +103,11 @@ Report Steps::check(const Step& step, const Attempt& attempt) {
   }
   serverFor(image).takeOver();
   if (step.verb == verbs::kArm) return checkArm(device, image, attempt);
-  if (step.verb == verbs::kAttend) return checkAttend(device, image);
+  if (context_.aimsElsewhere(device, context_.ledger.read(device).boot)) {
+    return Report::movedOn(
+        "its disk or hostMac has changed since it was armed; nothing was erased");
+  }
+  if (step.verb == verbs::kAttend) return checkAttend(step, image);
   if (step.verb == verbs::kAwait) return checkAwait(device, image);
   throw Error("the boot provider has no step '" + printable(step.verb) + "'");
 }
@@ -109,9 +126,13 @@ Report Steps::checkArm(const std::string& device, const NodeImage& image, const 
   return Report::ready();
 }
 
-Report Steps::checkAttend(const std::string& device, const NodeImage& image) {
-  const NetBoot boot = context_.ledger.read(device).boot;
-  if (!isFor(boot, image)) return Report::movedOn("the boot that the plan saw is over");
+Report Steps::checkAttend(const Step& step, const NodeImage& image) {
+  const NetBoot boot = context_.ledger.read(step.targets.front()).boot;
+  // A plan that saw the disk erased already asked for no consent, so it covers no later arming.
+  const bool lacksConsent =
+      !image.stateless && !step.erases && boot.phase < NetBoot::Phase::Erasing;
+  if (!isFor(boot, image) || lacksConsent)
+    return Report::movedOn("the boot that the plan saw is over");
   const bool attended = boot.attendant == server_->attendant() && boot.mayErase != image.stateless;
   return attended || !boot.isOpen() ? Report::done() : Report::ready();
 }

@@ -25,6 +25,9 @@ struct Context {
   }
   /// As its BMC gives it; empty if that does not say or answer.
   std::string bootStage(const std::string& device) const;
+  /// Whether an install that has yet to erase was armed for another disk or MAC than the site now
+  /// gives. Neither is in the image's digest.
+  bool aimsElsewhere(const std::string& device, const NetBoot& boot) const;
 };
 
 /// Arms nodes and waits for them. It listens from the first step or preflight on.
@@ -40,7 +43,7 @@ class Steps {
   /// The server, with all that the image needs. Throws Error.
   Server& serverFor(const NodeImage& image);
   Report checkArm(const std::string& device, const NodeImage& image, const Attempt& attempt);
-  Report checkAttend(const std::string& device, const NodeImage& image);
+  Report checkAttend(const Step& step, const NodeImage& image);
   Report checkAwait(const std::string& device, const NodeImage& image);
   void attend(const std::string& device, const NodeImage& image);
   Report giveUp(const std::string& device, const std::string& reason);

@@ -116,6 +116,39 @@ TEST_CASE("an installer whose apply has ended waits, and the next apply needs no
   CHECK(lab.post(seed + "erase") == 200);
 }
 
+TEST_CASE("an installer that was given another disk than is now declared never gets leave") {
+  BootLab lab;
+  const auto serving = standingServer(lab);
+  const Step await = *lab.arm(kDisk).verify;
+  lab.startHost(kDisk);
+  const std::string seed = lab.seedOf(kDisk);
+  abandon(lab, *serving);
+  NodeImage image = *lab.site.images.at("ubuntu");
+  image.disk = {.model = "the right one"};
+  lab.site.machines.at(kDisk).image = std::make_shared<const NodeImage>(image);
+
+  CHECK(has(lab.provider->check(await, {}).verdict.reason, "its disk or hostMac has changed"));
+  CHECK(lab.post(seed + "erase") == 503);
+  CHECK(lab.arm(kDisk).activation == Activation::Reboot);
+  CHECK(lab.post(seed + "erase") == 403);
+  lab.startHost(kDisk);
+  CHECK(has(lab.get(lab.seedOf(kDisk) + "user-data").body, "the right one"));
+}
+
+TEST_CASE("a takeover that needed no consent gives none to a later arming") {
+  BootLab lab;
+  const auto serving = standingServer(lab);
+  const Step arm = *lab.arm(kDisk).write;
+  lab.startHost(kDisk);
+  REQUIRE(lab.post(lab.seedOf(kDisk) + "erase") == 200);
+  const Step takeOver = *lab.diff(kDisk).changes.at(0).write;
+  REQUIRE_FALSE(takeOver.erases);
+  lab.provider->start(arm, {});
+  abandon(lab, *serving);
+  CHECK(
+      has(lab.provider->check(takeOver, {}).verdict.reason, "the boot that the plan saw is over"));
+}
+
 TEST_CASE("a hold keeps a node from the installer, and a running installer from its disk") {
   BootLab lab;
   lab.arm(kDisk);
