@@ -67,7 +67,13 @@ void checkImageArguments(const Node& spec, const NodeImage& image, config::Diagn
     if (std::ranges::count(reserved, key) != 0) {
       errors.add(*item, "rackform sets the kernel argument " + config::inQuotes(key) + " itself");
     }
-    if (item->text.find(NodeImage::kRootUrl) == std::string::npos) continue;
+    if (item->text.find(NodeImage::kRootUrl) == std::string::npos) {
+      // The installer copies them into grub.cfg with no quotes.
+      if (!image.stateless && item->text.find_first_of(";{}<>") != std::string::npos) {
+        errors.add(*item, "the installed system's GRUB would take ; { } < or > for its own syntax");
+      }
+      continue;
+    }
     namesRoot = true;
     if (!hasRoot) errors.add(*item, "{rootfs} needs a stateless image with a 'rootfs'");
   }

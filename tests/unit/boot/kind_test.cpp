@@ -59,6 +59,7 @@ TEST_CASE("a mistake in an image is named") {
       {"stateless: true, kernelArguments: ['a || shell']", "one kernel argument"},
       {"stateless: true, kernelArguments: ['a=${mac}']", "one kernel argument"},
       {"stateless: true, authorizedKeys: ['-----BEGIN OPENSSH']", "must be a public key"},
+      {installOf('4') + ", kernelArguments: ['a=1;b']", "GRUB would take"},
       {"stateless: true, timeout: 0s", "longer than zero"}};
   for (const auto& [fields, words] : cases) {
     const std::string message = mistakeInImages(imageWith(fields));
