@@ -40,6 +40,7 @@ class Disk(NamedTuple):
     serial: str
     size: int
     bus_paths: list[str]
+    carries: frozenset[str] = frozenset()  # Its partitions, and the arrays and volumes on them.
 
     def __str__(self) -> str:
         return f"{self.path} ({self.model or 'no model'}, {self.size / 1e9:.0f} GB)"
@@ -50,12 +51,17 @@ def is_set(flag: Any) -> bool:
     return flag in (True, "1")
 
 
+def carried_by(device: dict[str, Any]) -> frozenset[str]:
+    children = device.get("children", [])
+    return frozenset(child["path"] for child in children).union(*map(carried_by, children))
+
+
 def list_disks() -> list[Disk]:
     """The fixed disks. A BMC's virtual media are on USB."""
     subprocess.run(["udevadm", "settle"], check=False)
-    columns = "PATH,TYPE,MODEL,SERIAL,SIZE,RO,RM,TRAN"
+    columns = "NAME,PATH,TYPE,MODEL,SERIAL,SIZE,RO,RM,TRAN"  # With no NAME, there is no tree.
     listing = subprocess.run(
-        ["lsblk", "--json", "--bytes", "--nodeps", "--output", columns],
+        ["lsblk", "--json", "--bytes", "--output", columns],
         check=True,
         stdout=subprocess.PIPE,
     )
@@ -67,6 +73,7 @@ def list_disks() -> list[Disk]:
             (one["serial"] or "").strip(),
             int(one["size"]),
             [link.name for link in links if os.path.realpath(link) == one["path"]],
+            carried_by(one),
         )
         for one in json.loads(listing.stdout)["blockdevices"]
         if one["type"] == "disk"
@@ -97,6 +104,14 @@ def choose(disks: list[Disk], wanted: dict[str, Any]) -> Disk:
     raise Refusal(f"no disk matches; it has {', '.join(map(str, disks)) or 'none'}")
 
 
+def require_alone(disk: Disk, disks: list[Disk]) -> None:
+    """To free one member of an array or a volume, the installer wipes them all."""
+    for other in disks:
+        shared = disk.carries & other.carries
+        if other.path != disk.path and shared:
+            raise Refusal(f"{disk} shares {min(shared)} with {other}, which would be wiped too")
+
+
 def post(url: str, detail: str, seconds: float) -> bool:
     """Asks again while the server is away, or says to wait."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -121,7 +136,9 @@ def erase(seed: str, wanted: dict[str, Any], seconds: float) -> None:
     # This also holds the system's own files, and one of those could have the same text.
     if config.count(UNCHOSEN) != 1:
         raise Refusal(f"{AUTOINSTALL} does not have one place for the disk")
-    disk = choose(list_disks(), wanted)
+    disks = list_disks()
+    disk = choose(disks, wanted)
+    require_alone(disk, disks)
     if not post(seed + "erase", str(disk), seconds):
         raise Refusal("rackform did not give leave to erase")
     AUTOINSTALL.write_text(config.replace(UNCHOSEN, disk.path), encoding="utf-8")

@@ -331,6 +331,25 @@ def test_6_the_installer_is_given_the_one_disk_that_matches_or_none(
     assert ("the installer failed" if m2 else "erased nothing: 4 disks match") in out + err
 
 
+def test_6_a_disk_that_shares_an_array_with_another_is_not_erased(hooks, tmp_path, monkeypatch):
+    def disk(name, *on_partition):
+        partition = {"path": f"/dev/{name}1", "children": [{"path": one} for one in on_partition]}
+        facts = {"type": "disk", "model": "M", "size": 10**12, "ro": False, "rm": False}
+        return facts | {"path": f"/dev/{name}", "serial": name, "tran": "", "children": [partition]}
+
+    listing = {"blockdevices": [disk("a", "/dev/md0"), disk("b", "/dev/md0"), disk("c", "/dev/lv")]}
+    printed = subprocess.CompletedProcess([], 0, json.dumps(listing))
+    monkeypatch.setattr(hooks.subprocess, "run", lambda *_, **__: printed)
+    monkeypatch.setattr(hooks, "post", lambda *_: True)
+    monkeypatch.setattr(hooks, "AUTOINSTALL", tmp_path / "autoinstall.yaml")
+    hooks.AUTOINSTALL.write_text(hooks.UNCHOSEN)
+    wanted = {"model": "", "busPath": "", "smallest": False}
+    with pytest.raises(hooks.Refusal, match=r"shares /dev/md0 with /dev/b"):
+        hooks.erase("", wanted | {"serial": "a"}, 0)
+    hooks.erase("", wanted | {"serial": "c"}, 0)
+    assert hooks.AUTOINSTALL.read_text() == "/dev/c"
+
+
 def test_a_disk_is_chosen_by_all_that_is_asked_of_it(hooks):
     def chosen(**wanted):
         wanted = {"model": "", "serial": "", "busPath": "", "smallest": False} | wanted
