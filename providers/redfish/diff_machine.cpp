@@ -93,6 +93,19 @@ std::vector<std::string> servedAndDeclaredOff(const Differ& differ) {
   return names;
 }
 
+/// Has a host that was shut down for an aux power cycle get that before it starts again.
+bool finishAuxCycle(Differ& differ) {
+  if (!differ.state.unfinished.owesAuxCycle || differ.presentPower() != Power::Off ||
+      differ.finalPower() != Power::On ||
+      std::ranges::count(differ.diff.changes, Activation::AuxCycle, &Change::activation) > 0) {
+    return false;
+  }
+  differ.diff.changes.push_back({.key = "aux-cycle",
+                                 .fields = {{"auxPower", "shut down for a cycle", "cycled"}},
+                                 .activation = Activation::AuxCycle});
+  return true;
+}
+
 void diffPower(Differ& differ) {
   const auto& facts = differ.facts;
   if (differ.intent.power && !facts.power && !differ.state.assumed) {
@@ -175,7 +188,7 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
   diffPassword(differ);
   if (seen.state == Observation::State::NotYetObservable) {
     if (!state.passwordExpired) {
-      powerUp(differ).fields = {{"power", "Off", "On"}};
+      if (!finishAuxCycle(differ)) powerUp(differ).fields = {{"power", "Off", "On"}};
       finishChanges(differ);
     }
     return std::move(differ.diff);
@@ -192,6 +205,7 @@ Diff diffMachine(const Site& site, const Device& device, const Observation& seen
   diffFirmware(differ);
   diffBios(differ);
   diffBootOrder(differ);
+  finishAuxCycle(differ);
   diffPower(differ);
   diffGpuCap(differ);
   // These take seconds, and would otherwise queue behind an hour of flashes for the BMC's one

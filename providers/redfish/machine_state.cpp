@@ -15,6 +15,7 @@ constexpr std::string_view kStagedPrefix = "staged.";  // + role -> "<aux cycles
 constexpr const char* kResumePowerNote = "resume-power";
 constexpr const char* kBootedNote = "booted-at";
 constexpr const char* kBootOrderNote = "wrote-boot-order";
+constexpr const char* kAuxCycleNote = "owes-aux-cycle";
 
 std::int64_t leadingNumber(const std::string& text) {
   std::int64_t number = 0;
@@ -63,7 +64,8 @@ std::string whyOutOfRange(const std::vector<GpuCap>& caps, int watts) {
 }
 
 Unfinished Unfinished::from(const Values& notes) {
-  Unfinished unfinished{.wroteBootOrder = notes.contains(kBootOrderNote)};
+  Unfinished unfinished{.wroteBootOrder = notes.contains(kBootOrderNote),
+                        .owesAuxCycle = notes.contains(kAuxCycleNote)};
   for (const auto& [key, value] : notes) {
     if (key.starts_with(kStagedPrefix)) {
       unfinished.staged[key.substr(kStagedPrefix.size())] = {
@@ -80,13 +82,14 @@ Unfinished Unfinished::from(const Values& notes) {
 void Unfinished::storeIn(Values& notes) const {
   std::erase_if(notes, [](const auto& note) {
     return note.first.starts_with(kStagedPrefix) || note.first == kResumePowerNote ||
-           note.first == kBootedNote || note.first == kBootOrderNote;
+           note.first == kBootedNote || note.first == kBootOrderNote || note.first == kAuxCycleNote;
   });
   for (const auto& [role, bundle] : staged) {
     notes[std::string(kStagedPrefix) + role] =
         std::to_string(bundle.auxCycles) + ":" + bundle.sha256;
   }
   if (wroteBootOrder) notes[kBootOrderNote] = "true";
+  if (owesAuxCycle) notes[kAuxCycleNote] = "true";
   if (resumePower) notes[kResumePowerNote] = enumName(*resumePower);
   if (bootedAt) notes[kBootedNote] = std::to_string(bootedAt->time_since_epoch().count());
 }

@@ -95,6 +95,8 @@ struct Unfinished {
 
   /// The settings resource is no clean list of what is pending, so it counts only after our write.
   bool wroteBootOrder = false;
+  /// It was shut down for an aux power cycle. Off, it cannot show the adapters that wait for one.
+  bool owesAuxCycle = false;
 
   static Unfinished from(const Values& notes);
   void storeIn(Values& notes) const;

@@ -129,6 +129,8 @@ std::vector<Step> activationSteps(const Site& site, const Device& device, Activa
   };
   if (host != Power::Off) append(powerOffStep(site, device, ""), "off");
   if (activation == Activation::AuxCycle) {
+    if (!steps.empty() && !bundlesFor(site, device, Route::Host).empty())
+      steps.front().arguments["forAuxCycle"] = "true";
     Step& aux = append(writeStep(device, "", verb::kAuxCycle, "cycle aux power", 5min), "aux");
     aux.arguments["cycle"] = std::to_string(cycle);
     aux.disruption = activation;

@@ -21,7 +21,8 @@ inline constexpr const char* kVerifyBios = "verify-bios";
 inline constexpr const char* kBootOrder =
     "set-boot-order";  // entries, absent, revert; expects order
 inline constexpr const char* kVerifyBootOrder = "verify-boot-order";
-inline constexpr const char* kPower = "power";  // to, awaitBoot, atOnce, resumeTo; expects power
+// to, awaitBoot, atOnce, resumeTo, forAuxCycle; expects power
+inline constexpr const char* kPower = "power";
 inline constexpr const char* kSupply = "switch-supply";        // to, resumeTo; expects power
 inline constexpr const char* kGpuCap = "set-gpu-power-cap";    // watts
 inline constexpr const char* kLeakPolicy = "set-leak-policy";  // enabled

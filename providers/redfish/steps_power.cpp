@@ -73,7 +73,12 @@ Report startPower(const Call& call) {
   rememberPower(call);
   if (call.argument("to") == "On") {
     const Time now = bmc.context().clock.now();
-    editUnfinished(bmc, [&](Unfinished& unfinished) { unfinished.bootedAt = now; });
+    editUnfinished(bmc, [&](Unfinished& unfinished) {
+      unfinished.bootedAt = now;
+      unfinished.owesAuxCycle = false;
+    });
+  } else if (!call.argument("forAuxCycle").empty()) {
+    editUnfinished(bmc, [](Unfinished& unfinished) { unfinished.owesAuxCycle = true; });
   }
   const auto path = bmc.session().link().pathOf(action["target"].view());
   const Reply reply = bmc.session().send(
@@ -177,6 +182,7 @@ Report checkAuxCycle(const Call& call) {
   if (call.finished()) {
     const int cycle = std::stoi(call.argument("cycle"));
     editUnfinished(call.bmc, [&](Unfinished& unfinished) {
+      unfinished.owesAuxCycle = false;
       for (auto& [role, bundle] : unfinished.staged)
         bundle.auxCycles = std::max(bundle.auxCycles, cycle);
     });
@@ -234,6 +240,7 @@ Report powerReached(const Call& call) {
   editUnfinished(call.bmc, [&](Unfinished& unfinished) {
     if (unfinished.resumePower == enumNamed<Power>(call.argument("to")))
       unfinished.resumePower.reset();
+    unfinished.owesAuxCycle = !call.argument("forAuxCycle").empty();
   });
   return Report::done();
 }

@@ -1,7 +1,6 @@
 """Node settings and NIC firmware on the simulator."""
 
 import hashlib
-import itertools
 import json
 import os
 import shutil
@@ -75,7 +74,7 @@ def test_nic_firmware_and_settings_share_one_aux_cycle(site):
     times = [event["time"] for event in site.events("write") if event["method"] == "SSH"]
     assert (times[-1] - times[0]) / 1000 == pytest.approx(estimate, rel=0.15)
     assert len({burn["adapter"] for burn in site.events("burn")}) == len(site.events("burn")) == 6
-    assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1}
+    assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1, "burn": 6}
     site.assert_converged()
 
 
@@ -139,7 +138,7 @@ def test_5_what_is_written_and_not_active_needs_only_its_activation(site):
     assert "driver needs only a reboot" in site.sim("plan").stdout
     site.apply()
     assert host_writes(site).count("update-grub") == 1
-    assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1}
+    assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1, "burn": 6}
     site.assert_converged()
 
 
@@ -226,21 +225,21 @@ def test_5_no_kill_repeats_a_burn_an_installation_or_the_aux_cycle(site):
         "LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so"),
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
     }
-    # An odd stride falls by turns before a commit and after one.
-    for point in itertools.count(1, 21 if SANITIZED else 7):
+    point, left_off = 1, False
+    while True:
         site.reset()
         shutil.copytree(before, state)
         if site.apply(code=None, env=preload | {"RACKFORM_KILL_AT": str(point)}).returncode == 0:
             break
         print("killed at", point)
         left = site.tally(TRAY)
+        before_cycle = left["burn"] > 0 and left["aux-cycle"] == 0
+        left_off |= before_cycle and left["power-off"] == 1
+        # An odd stride falls by turns before a commit and after one.
+        point += 3 if before_cycle else 15 if SANITIZED else 7
         site.apply()
         site.assert_converged()
-        assert len(site.events("burn")) == 2
         assert sum(" install " in write for write in host_writes(site)) == 1
-        # A host that was shut down for its aux cycle, and no more, must boot to show what it needs.
-        extra = int(left["power-off"] == 1 and left["aux-cycle"] == 0)
-        tally = site.tally(TRAY)
-        assert tally["aux-cycle"] == 1
-        assert tally["power-on"] - 1 == tally["power-off"] <= 1 + extra
+        assert site.tally(TRAY) == {"power-on": 2, "power-off": 1, "aux-cycle": 1, "burn": 2}
     assert point > 40, "the run was never killed"
+    assert left_off, "no kill fell between the shutdown and the aux cycle"
