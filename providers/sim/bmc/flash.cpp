@@ -110,13 +110,15 @@ const Flash& startFlash(Machine& machine, const Upload& upload) {
                             : std::to_string(state.nextTask++),
               .pushUri = upload.pushUri,
               .start = machine.now()};
-  machine.note("flash", {{"sha256", upload.sha256}, {"task", flash.taskId}});
   const auto bundle =
       std::ranges::find(machine.bundles(), upload.sha256, &BundleDescription::sha256);
   if (bundle != machine.bundles().end() && !fromOtherMaker(machine, *bundle))
     chooseWrites(machine, *bundle, upload, flash);
   flash.outcome = outcomeOf(machine, flash);
   flash.end = flash.start + flashTime(machine, flash, upload.sha256);
+  machine.note("flash", {{"sha256", upload.sha256},
+                         {"task", flash.taskId},
+                         {"takesMs", (flash.end - flash.start).count()}});
   if (machine.has(Trap::LostTask)) flash.taskLostAt = flash.start + kTaskLostAfter;
 
   if (state.flashes.size() == kMaxTasks) state.flashes.erase(state.flashes.begin());

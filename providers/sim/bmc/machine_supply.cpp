@@ -16,11 +16,11 @@ void Machine::auxCycle() {
   interruptFlash("an aux power cycle");
   haltHost("an aux power cycle");
   edit().lastAuxCycle = now_;
-  note("aux-cycle", {{"count", ++state_.auxCycles}});
   state_.bricked = has(Trap::Bricks);
   state_.wasOnAtPowerLoss = state_.host.on;
   stopHost();
   restoreStandby();
+  note("aux-cycle", {{"count", ++state_.auxCycles}, {"takesMs", (state_.bmcStart - now_).count()}});
 
   state_.stagedMissedACycle =
       has(Trap::SecondCycle) && !state_.staged.empty() && !state_.stagedMissedACycle;

@@ -212,7 +212,8 @@ std::string SwitchSystem::install(const std::string& component, const std::strin
     job.failure = fmt::format("Failed to install {}: write verification failed", component);
     length /= 2;
   }
-  machine_.note("nvos-install", {{"component", component}, {"sha256", job.sha256}});
+  machine_.note("nvos-install",
+                {{"component", component}, {"sha256", job.sha256}, {"takesMs", length.count()}});
   machine_.flashInBand(machine_.now() + length);
   return addJob(std::move(job), length);
 }
