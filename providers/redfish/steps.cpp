@@ -17,8 +17,12 @@ std::string Call::argument(const std::string& key) const {
 
 Report Call::keepPolling(std::string detail) const {
   using namespace std::chrono_literals;
-  return Report::running(attempt.token, std::clamp<Duration>(sinceStart() / 8, 1s, 20s),
-                         std::move(detail));
+  // A refusal comes early and the end near the estimate, so there is little to see in between.
+  const Duration waited = sinceStart();
+  const Duration early =
+      std::min((step.estimate - waited) / 2, std::clamp<Duration>(waited, 30s, 2min));
+  const Duration late = std::clamp<Duration>(waited / 8, 1s, 20s);
+  return Report::running(attempt.token, std::max(early, late), std::move(detail));
 }
 
 std::optional<Report> Call::movedOn(const std::string& key, const std::string& what,
