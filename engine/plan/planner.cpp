@@ -102,7 +102,10 @@ void addGroups(Plan& plan, std::vector<Assessment> assessments, const Site& site
   std::size_t steps = 0;
   for (const auto& group : groups) {
     const GroupPlan& part = parts.emplace_back(planGroup(group, site, providers));
-    members.push_back({group.front()->device().scope(), part.bundles});
+    const Device& first = group.front()->device();
+    const bool wholeRack = std::ranges::any_of(
+        group, [&](const Assessment* member) { return unitOf(member->device()) != unitOf(first); });
+    members.push_back({.scope = first.scope(), .bundles = part.bundles, .wholeRack = wholeRack});
     steps += part.steps.size();
     // Changes take as much memory as their steps, so a large site does not keep both.
     for (const Assessment* member : group) {

@@ -49,16 +49,21 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
     for (const auto& bundle : member.bundles) canaries[bundle] += member.resumed ? 1 : 0;
   }
   std::vector<int> waves;
-  for (const auto& [scope, bundles, needs, resumed] : members) {
+  for (const auto& [scope, bundles, needs, resumed, wholeRack] : members) {
     if (bundles.empty() || resumed) {
       waves.push_back(bundles.empty() ? -1 : 0);
     } else if (std::ranges::any_of(bundles, wantsCanary)) {
       for (const auto& bundle : bundles) ++canaries[bundle];
       waves.push_back(0);
+      if (wholeRack && !scopeWaves.contains(scope)) nextPlace();
+      if (wholeRack) scopeWaves[scope] = 0;
     } else {
       if (!scopeWaves.contains(scope)) scopeWaves[scope] = nextPlace();
       waves.push_back(scopeWaves[scope]);
     }
+  }
+  if (std::ranges::count(waves, 1) == 0) {
+    for (int& number : waves) number -= number > 1 ? 1 : 0;
   }
   putBehindNeeds(members, waves);
   return waves;
