@@ -6,27 +6,21 @@ Exits with 1 if a target is missed, or if a run did not do the work that it is m
 import argparse
 import json
 import os
-import signal
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from measuring import PASSWORD, TIME_SCALE, BenchmarkError, Cost, judge, measure, say, served
 
 MOST_REQUESTS = 16
 MOST_MEGABYTES = 300
 MOST_CPU_RATIO = 1.5
 
 THREADS = 128  # Workers::kMostThreads
-# Replies take about 2 ms. A larger scale would end a session that waits its turn on a busy machine.
-TIME_SCALE = "100"
-PASSWORD = "Bench-password-1"
-ENVIRONMENT = os.environ | {"BENCH_PASSWORD": PASSWORD, "BENCH_FACTORY_PASSWORD": "0penBmc"}
 
 ACCESS = """\
 apiVersion: rackform/v1
@@ -91,59 +85,12 @@ Trace = dict[str, list[str]]
 """Each device's requests, as lines of the replay's script."""
 
 
-class BenchmarkError(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Cost:
-    cpu: float
-    wall: float
-    megabytes: float
-
-
 def median(costs: Sequence[Cost]) -> Cost:
     return Cost(
         statistics.median(cost.cpu for cost in costs),
         statistics.median(cost.wall for cost in costs),
         statistics.median(cost.megabytes for cost in costs),
     )
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
-def measure(command: Sequence[str | Path], output: Path, script: Path = Path(os.devnull)) -> Cost:
-    """Runs a command that must succeed, and returns what that one process used."""
-    with script.open() as stdin, output.open("w") as stdout:
-        began = time.monotonic()
-        with subprocess.Popen(command, stdin=stdin, stdout=stdout, env=ENVIRONMENT) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise BenchmarkError(f"{' '.join(map(str, command))} exited with {process.returncode}")
-    return Cost(
-        usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
-    )
-
-
-@contextmanager
-def served(rackform: Path, site: Path, state: Path) -> Iterator[dict[str, str]]:
-    """Serves the site, and yields each device's origin."""
-    command = [rackform, "sim", site, "--state", state, "--time-scale", TIME_SCALE, "--json"]
-    with subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.PIPE,
-        env=ENVIRONMENT | {"RACKFORM_SIM_TRACE": "1"},
-    ) as simulator:
-        try:
-            announcement = simulator.stdout.readline() if simulator.stdout else None
-            if not announcement:
-                raise BenchmarkError("the simulator did not start")
-            yield {device["name"]: device["url"] for device in json.loads(announcement)["devices"]}
-        finally:
-            simulator.send_signal(signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -212,12 +159,6 @@ class Bench:
 
     def most_requests(self, trace: Trace) -> int:
         return max(len(trace.get(tray, ())) for tray in self.trays)
-
-
-def judge(what: str, figure: float, target: float, digits: int = 0) -> bool:
-    met = figure <= target
-    print(f"  {what:<34}{figure:>8.{digits}f}   at most {target:<5}{'met' if met else 'MISSED'}")
-    return met
 
 
 def report(title: str, plans: Sequence[Cost], replays: Sequence[Cost], requests: int) -> bool:
