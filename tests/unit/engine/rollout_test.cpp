@@ -41,6 +41,21 @@ TEST_CASE("the policy sets the sizes of the canary and the waves") {
   CHECK(flashOrder(rig) == "r1-c01 r2-c01 | r3-c01 | r4-c01 r5-c01 r6-c01");
 }
 
+TEST_CASE("a canary's whole rack is the first wave, its shelves included") {
+  Rig rig("r[1-3]-c[01-02],r[1-3]-p[01-02]");
+  Wish trays = firmware();
+  trays.rackWide = true;
+  Wish shelves = firmware();
+  shelves.bundle = "for shelves";
+  rig.bmc.want(names("r[1-3]-c[01-02]"), trays);
+  rig.bmc.want(names("r[1-3]-p[01-02]"), shelves);
+  rig.site.rollout.waveRacks = {1, 0};
+  rig.converge();
+  CHECK(flashOrder(rig) ==
+        "r1-c01 r1-p01 | r1-c02 r1-p02 | " +
+            joined(names("r2-c[01-02],r2-p[01-02],r3-c[01-02],r3-p[01-02]"), " "));
+}
+
 TEST_CASE("the next device stands in for the canary") {
   Rig rig("r1-c[01-04]");
   declareRollout(rig);
