@@ -208,13 +208,15 @@ class RoundPlanner {
 
   StepIds boot(Activation activation, const std::string& prefix, StepIds after) {
     const auto guided = guideFor(prefix);
-    auto from = guided ? std::optional(guided->from) : std::nullopt;
-    for (const Change* change : waiting_) from = from ? from : change->bootsFrom;
+    const NetworkBoot* from = guided ? &guided->from : nullptr;
+    for (const Change* change : waiting_) {
+      if (from == nullptr && change->bootsFrom) from = &*change->bootsFrom;
+    }
     if (guided) after = follow(guided->before, after, true);
-    if (from) after = bootFrom(*from, prefix, after, true);
+    if (from != nullptr) after = bootFrom(*from, prefix, after, true);
     StepIds first;
     const StepIds added = restart(activation, prefix, after, first);
-    if (!guided) lastBoot_ = from ? after : first;
+    if (!guided) lastBoot_ = from != nullptr ? after : first;
     host_ = Power::On;
     bootDisturbs_ = true;
     return booted_ = guided ? follow(guided->after, added, true) : added;
