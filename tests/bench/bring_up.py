@@ -41,7 +41,10 @@ def write_site(site: Path, racks: int) -> None:
         "canary": 1,
         "waves": [1, "all"],
         "powerOn": {"batch": tasks.POWER_ON_BATCH, "interval": f"{tasks.POWER_ON_INTERVAL}s"},
-        "upload": {"parallel": tasks.UPLOADS.capacity, "bandwidth": f"{tasks.BYTES_A_SECOND}B/s"},
+        "upload": {
+            "parallel": tasks.UPLOADS.capacity,
+            "bandwidth": f"{tasks.MEGABYTES_A_SECOND}MB/s",
+        },
     }
     whole_site.write_site(site, f"r[001-{racks:03}]", specs)
 

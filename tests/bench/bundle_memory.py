@@ -8,6 +8,7 @@ from measuring import TIME_SCALE, BenchmarkError, Cost, measure, served
 from whole_site import Spec, write_site
 
 VERSIONS = {"bmc": {"FW_BMC_0": "GB200Nvl-25.06-A"}, "nvos": {"NVOS": "25.02.4317"}}
+LARGEST_FOR_A_BMC = 200_000_000  # Its MaxImageSizeBytes is 200 MiB.
 
 
 def sparse_file(file: Path, size: int) -> Spec:
@@ -43,8 +44,9 @@ def small_site(bundles: list[Spec]) -> dict[str, Spec]:
 def apply_bundles(rackform: Path, folder: Path, size: int) -> Cost:
     site = folder / "site"
     site.mkdir(parents=True)
+    sizes = {"bmc": min(size, LARGEST_FOR_A_BMC), "nvos": size}
     bundles = [
-        {"role": role, "versions": versions} | sparse_file(site / f"{role}.bin", size)
+        {"role": role, "versions": versions} | sparse_file(site / f"{role}.bin", sizes[role])
         for role, versions in VERSIONS.items()
     ]
     write_site(site, "r1", small_site(bundles))
