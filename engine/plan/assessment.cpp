@@ -62,7 +62,7 @@ void putImageFirst(Assessment& device, const Site& site) {
                         .activation = Activation::Reboot};
     device.later.changes.push_back({.change = change, .hosted = true});
   }
-  if (reorders ||
+  if (reorders || isBeingInstalled(device.now) ||
       has([](const Change& change) { return !change.bundle.empty() && !change.replacesHost; })) {
     device.deferred = device.awaitsHost = true;
   }

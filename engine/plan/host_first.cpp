@@ -19,12 +19,14 @@ std::set<std::string> keysThatWait(const DeviceChanges& device) {
   // A network boot may need the BIOS settings that would otherwise follow a flash.
   const bool installs = std::ranges::any_of(
       device.changes, [](const NeedyChange& one) { return one.change.replacesHost; });
+  const bool underWay = isBeingInstalled(device);
   const auto waits = [&](const std::string& key) { return keys.contains(key); };
   for (bool grew = true; grew;) {
     grew = false;
     for (const auto& one : device.changes) {
       const Change& change = one.change;
-      if (one.hosted || change.lostAtBoot || (!change.bundle.empty() && !change.replacesHost) ||
+      if (one.hosted || change.lostAtBoot || (underWay && restartsHost(one)) ||
+          (!change.bundle.empty() && !change.replacesHost) ||
           (!installs && std::ranges::any_of(change.afterWritten, waits)) ||
           std::ranges::any_of(change.afterActive, waits)) {
         grew = keys.insert(change.key).second || grew;
@@ -35,6 +37,12 @@ std::set<std::string> keysThatWait(const DeviceChanges& device) {
 }
 
 }  // namespace
+
+bool isBeingInstalled(const DeviceChanges& device) {
+  return std::ranges::any_of(device.changes, [](const NeedyChange& one) {
+    return one.change.replacesHost && !restartsHost(one);
+  });
+}
 
 DeviceChanges hostFirst(const DeviceChanges& device) {
   DeviceChanges first = device;

@@ -7,6 +7,9 @@
 
 namespace rackform {
 
+/// Whether an earlier run began the boot of a new system, which no restart may cut short.
+bool isBeingInstalled(const DeviceChanges& device);
+
 /// Those of the device's changes that come first. If none of them boots the host, that may be none.
 DeviceChanges hostFirst(const DeviceChanges& device);
 
