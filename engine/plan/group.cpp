@@ -72,6 +72,15 @@ void addOnce(std::vector<Item>& to, const Item& item) {
   if (std::ranges::find(to, item) == to.end()) to.push_back(item);
 }
 
+/// A switch that boots on the other side of a survey has a visit of its own in this `part`, and may
+/// be waiting there for a tray to end as the canary.
+void awaitOnlyBoots(std::vector<DeviceChanges>& visit, const std::vector<DeviceChanges>& part) {
+  for (const auto& other : part) {
+    if (other.device->role != Role::Switch || bootsHost(other)) continue;
+    for (auto& device : visit) std::erase(device.beforeLastBoot, other.device->name);
+  }
+}
+
 /// Plans the visits, and adds what they change and disturb to `plan`.
 std::vector<Step> planPart(GroupPlan& plan, const std::vector<DeviceChanges>& devices,
                            bool deferred, const Site& site, const Providers& providers) {
@@ -83,7 +92,8 @@ std::vector<Step> planPart(GroupPlan& plan, const std::vector<DeviceChanges>& de
     }
   }
   std::vector<Step> steps;
-  for (const auto& visit : visitsAmong(devices)) {
+  for (auto& visit : visitsAmong(devices)) {
+    awaitOnlyBoots(visit, devices);
     for (auto& step : planVisit(visit, site, providers)) {
       if (isEngineStep(step, verbs::kOpenVisit) && step.visit.empty()) {
         for (const auto& bundle : step.bundles) addOnce(plan.bundles, bundle);

@@ -132,11 +132,34 @@ std::vector<Step> enclose(const std::string& name, Step open, std::vector<Step> 
   return inside;
 }
 
+/// Those that the device waits for and that roll out one of `bundles`.
+std::vector<std::string> awaitedWithSame(const std::vector<std::string>& bundles,
+                                         const DeviceChanges& device,
+                                         const std::vector<DeviceChanges>& devices) {
+  std::vector<std::string> names;
+  for (const auto& other : devices) {
+    const auto& name = other.device->name;
+    const bool awaited = std::ranges::count(device.beforeLastBoot, name) > 0 ||
+                         std::ranges::count(device.beforeAuxCycle, name) > 0;
+    if (awaited && std::ranges::any_of(other.changes, [&](const NeedyChange& one) {
+          return std::ranges::count(bundles, one.change.bundle) > 0;
+        })) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 /// In a visit to many, each device still takes its own turn at a bundle, so that one is the canary.
-std::vector<Step> takeOwnTurn(const DeviceChanges& device, std::vector<Step> steps) {
+std::vector<Step> takeOwnTurn(const DeviceChanges& device,
+                              const std::vector<DeviceChanges>& devices, std::vector<Step> steps,
+                              std::vector<Step>& gates) {
   const std::string name = device.device->name + "/turn";
   Step open = openingStep(name, {device}, steps);
   if (open.bundles.empty() || steps.empty()) return steps;
+  // As the canary, it would wait for devices that wait for the canary.
+  if (auto first = awaitedWithSame(open.bundles, device, devices); !first.empty())
+    open.afterEnd.push_back(gates.emplace_back(gateStep({std::move(first), 0})).id);
   open.summary = "begin with " + device.device->name;
   steps = enclose(name, std::move(open), std::move(steps));
   steps.back().summary = "end with " + device.device->name;
@@ -202,7 +225,8 @@ std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Sit
   const bool many = devices.size() > 1;
   for (const auto& device : devices) {
     DeviceSteps planned = planRounds(device, providers);
-    if (many) planned.disturbing = takeOwnTurn(device, std::move(planned.disturbing));
+    if (many)
+      planned.disturbing = takeOwnTurn(device, devices, std::move(planned.disturbing), lateGates);
     std::ranges::move(planned.gates, std::back_inserter(steps));
     std::ranges::move(planned.lateGates, std::back_inserter(lateGates));
     std::ranges::move(planned.quiet, std::back_inserter(steps));
