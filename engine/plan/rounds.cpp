@@ -200,6 +200,7 @@ class RoundPlanner {
         if (activation == Activation::AuxCycle && !device_.beforeAuxCycle.empty())
           step.afterEnd.push_back(turnOf(device_.beforeAuxCycle));
       }
+      if (activation == Activation::AuxCycle) appendIds(auxCuts_, step.cuts);
       added.push_back(step.id);
       steps_.disturbing.push_back(std::move(step));
     }
@@ -232,7 +233,11 @@ class RoundPlanner {
                                                    : boot(activation, prefix, after);
     }
     // One at a time, since a verification may yield one more activation.
-    for (const Change* change : waiting_) after = follow(change->verify, after, true);
+    for (const Change* change : waiting_) {
+      auto verify = change->verify;
+      if (verify && verify->disruption == Activation::AuxCycle) appendIds(verify->cuts, auxCuts_);
+      after = follow(verify, after, true);
+    }
     for (const Change* change : std::exchange(waiting_, {})) progress_[change->key].active = after;
     lastRound_ = std::move(after);
   }
@@ -246,9 +251,10 @@ class RoundPlanner {
   std::map<std::string, Progress> progress_;
   StepIds thisRound_;
   StepIds lastRound_;
-  StepIds onHost_;    // Quiet writes that a restart would cut short.
-  StepIds lastBoot_;  // The steps that begin the latest boot,
-  StepIds booted_;    // and those that end it.
+  StepIds onHost_;                    // Quiet writes that a restart would cut short.
+  StepIds lastBoot_;                  // The steps that begin the latest boot,
+  StepIds booted_;                    // and those that end it.
+  std::vector<std::string> auxCuts_;  // They bound those of one more cycle.
   bool bootDisturbs_ = false;
   bool reportedSupply_ = false;
   DeviceSteps steps_;

@@ -262,6 +262,7 @@ Report verifyFirmware(const Call& call) {
     Step verify = verifyStep(call.step, verb::kVerifyFirmware, call.step.summary);
     verify.id = "again/verify";
     verify.disruption = call.step.disruption;
+    verify.cuts = call.step.cuts;
     for (const auto& step : again.yields) verify.after.push_back(step.id);
     again.yields.push_back(std::move(verify));
     return again;
