@@ -50,6 +50,7 @@ void Schedule::add(const std::vector<Step>& steps, std::optional<Index> parent) 
     for (const auto& id : added.afterEnd) link(index, id, false);
     for (const auto& [name, reference] : added.inputs) link(index, reference.step, true);
     if (!added.visit.empty()) nodes_[index].visit = indexes_.at(added.visit);
+    resumeOuterVisit(added);
   }
   const Duration afterParent = parent ? nodes_[*parent].chain - step(*parent).estimate : Duration{};
   for (const auto position : std::views::reverse(order)) {
@@ -85,9 +86,13 @@ bool Schedule::holdsBack(Index earlier, Index next) const {
 
 void Schedule::resume(std::set<std::string> begun) {
   resumed_ = std::move(begun);
-  for (const auto& node : nodes_) {
-    if (node.visit && resumed_.contains(node.step->id)) resumed_.insert(node.step->visit);
-  }
+  for (const auto& node : nodes_) resumeOuterVisit(*node.step);
+}
+
+/// The journal names only the innermost visit of each step.
+void Schedule::resumeOuterVisit(const Step& inner) {
+  if (isEngineStep(inner, verbs::kOpenVisit) && !inner.visit.empty() && resumed_.contains(inner.id))
+    resumed_.insert(inner.visit);
 }
 
 Schedule::Turn Schedule::advance(Time now) {
@@ -220,6 +225,7 @@ Verdict Schedule::countSurvivors(const Step& gate) const {
 void Schedule::closeVisit(Index index) {
   const Index opener = indexes_.at(step(index).visit);
   const bool succeeded = verdict(opener).ok() && !nodes_[opener].troubled;
+  if (const auto outer = nodes_[opener].visit; outer && !succeeded) nodes_[*outer].troubled = true;
   if (nodes_[opener].claimed) {
     releaseClaims(opener, Claim::Span::Visit);
     if (!hasTurns(step(opener))) rollout_.closed(step(opener).bundles, succeeded);

@@ -86,6 +86,7 @@ class Schedule {
 
   void add(const std::vector<Step>& steps, std::optional<Index> parent);
   void link(Index index, const std::string& id, bool needsSuccess);
+  void resumeOuterVisit(const Step& inner);
   bool holdsBack(Index earlier, Index next) const;
   Ticket ticket(Index index) const { return {-nodes_[index].chain, index}; }
   void consider(Index index, Turn& turn);
