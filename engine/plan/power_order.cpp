@@ -30,14 +30,30 @@ bool restartsAfterSurvey(const Assessment& tray) {
   });
 }
 
-void restartAfterSwitches(Assessment& tray, const Site& site) {
-  if (declaredPower(tray.device(), site) == Power::Off) return;
+/// `switches` are those that it is for, and none if one has started already.
+void restartAfterSwitches(Assessment& tray, std::vector<std::string> switches, const Site& site) {
+  const auto has = [&](auto holds) {
+    return std::ranges::any_of(tray.now.changes, holds, &NeedyChange::change);
+  };
+  if (declaredPower(tray.device(), site) == Power::Off ||
+      has([](const Change& change) { return change.leavesHost == Power::Off; })) {
+    return;
+  }
   if (tray.deferred ? restartsAfterSurvey(tray) : bootsHost(tray.now) || tray.now.host != Power::On)
     return;
-  (tray.deferred ? tray.later : tray.now)
-      .changes.push_back({{.key = "restart",
-                           .fields = {{"boot", "before its switches", "after them"}},
-                           .activation = Activation::Reboot}});
+  NeedyChange restart{{.key = "restart",
+                       .fields = {{"boot", "before its switches", "after them"}},
+                       .activation = Activation::Reboot}};
+  // If no switch comes through the tray runs on, unless that would hold back a change of its own.
+  if (!tray.deferred && !switches.empty() &&
+      !has([](const Change& change) { return change.activation != Activation::None; })) {
+    restart.needs = {{std::move(switches), 1}};
+  }
+  (tray.deferred ? tray.later : tray.now).changes.push_back(std::move(restart));
+}
+
+bool isPartOfBoot(const Step& step) {
+  return step.boots || step.disruption >= Activation::Reboot;
 }
 
 }  // namespace
@@ -100,14 +116,18 @@ void orderTrays(const RackMembers& rack, const Site& site, const std::set<std::s
   std::vector<std::string> switches;
   for (const Assessment* member : rack) {
     if (member->device().role == Role::Switch && !member->obstacle &&
-        (mayBoot(*member) || !member->carried.empty())) {
+        (mayBoot(*member) || std::ranges::any_of(member->carried, isPartOfBoot))) {
       switches.push_back(member->device().name);
     }
   }
   for (Assessment* tray : rack) {
     const Device& device = tray->device();
     if (device.role != Role::Compute || tray->obstacle) continue;
-    if (!switches.empty() || owedBoot.contains(device.name)) restartAfterSwitches(*tray, site);
+    if (owedBoot.contains(device.name)) {
+      restartAfterSwitches(*tray, {}, site);
+    } else if (!switches.empty()) {
+      restartAfterSwitches(*tray, switches, site);
+    }
     std::vector<std::string> dpus;
     for (const Assessment* member : rack) {
       if (member->device().parent == device.name && !member->obstacle && member->hasWork())

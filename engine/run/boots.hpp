@@ -11,10 +11,11 @@
 
 namespace rackform {
 
-void noteBoot(const std::string& device, Time at, Notes& notes);
+void noteBoot(const Device& device, Time at, const Site& site, Notes& notes);
 std::optional<Time> lastBootOf(const std::string& device, Notes& notes);
 
 /// The compute trays among these whose rack has had a switch started since they last were.
+/// A switch that is seen to be off does not count.
 std::set<std::string> owedBoots(const std::vector<Sighting>& sightings, const Site& site,
                                 Notes& notes);
 

@@ -39,6 +39,22 @@ Verdict verdictOfHold(const Step& step, const std::map<std::string, Hold>& holds
   return heldVerdict({.by = "an operator"});  // It has been released since.
 }
 
+/// A switch that goes down takes NVLink from every tray of its rack. Null if none of those is held.
+const Device* heldTrayBehind(const Step& step, const Environment& environment) {
+  if (step.authority != Step::Authority::Automatic || step.completes ||
+      step.disruption < Activation::Reboot) {
+    return nullptr;
+  }
+  const Inventory& inventory = environment.site.inventory;
+  const Device& target = inventory.at(step.targets.front());
+  if (target.role != Role::Switch) return nullptr;
+  const auto holds = environment.store.holds();
+  for (const Device* tray : inventory.devicesIn(target.rack, Role::Compute)) {
+    if (tray->lifecycle == Lifecycle::Active && holds.contains(tray->name)) return tray;
+  }
+  return nullptr;
+}
+
 /// The gravest answer. A step cannot be made without its own target's controller, so that one's
 /// silence is an outage; any other's only leaves the answer unknown.
 Flasher::Flashing askWhetherFlashing(const std::string& device, const Step& step,
@@ -129,6 +145,11 @@ void StepDriver::check() {
 bool StepDriver::safeToCut() {
   using State = Flasher::Flashing::State;
   if (step_.authority == Step::Authority::Emergency) return true;
+  if (const Device* tray = step_.cuts.empty() ? nullptr : heldTrayBehind(step_, environment_)) {
+    end({Outcome::Blocked, fmt::format("it would take NVLink from {}, which is held", tray->name),
+         Remedy::Status});
+    return false;
+  }
   for (const auto& device : step_.cuts) {
     const auto flashing = askWhetherFlashing(device, step_, environment_.providers);
     if (flashing.state == State::Yes) {
@@ -167,7 +188,9 @@ void StepDriver::start(const Report& ready) {
   }
   journalled_ = true;
   attempt_.stage = Stage::InDoubt;
-  if (step_.boots) noteBoot(step_.targets.front(), attempt_.startedAt, environment_.store);
+  if (const Site& site = environment_.site; step_.boots)
+    noteBoot(site.inventory.at(step_.targets.front()), attempt_.startedAt, site,
+             environment_.store);
   Report report;
   try {
     report = owner_.start(step_, attempt_);
