@@ -86,6 +86,7 @@ int runApply(const Options& options) {
   const auto leaks = saved ? floor::readLeaksAgain(plan, environment) : floor::leaksIn(plan);
   const auto response = answerLeaks(leaks, false, workspace.options(), environment);
   if (response.acted() && !saved) plan = planNow();
+  if (saved) requireSameSupplies(plan, environment);
   const bool asks = !options.yes && !plan.steps.empty();
   if (options.json) {
     printJsonLine({{"event", "plan"}, {"plan", planJson(plan, workspace)}});

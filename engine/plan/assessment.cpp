@@ -44,6 +44,14 @@ bool erases(const Change& change) {
   return change.write && change.write->erases;
 }
 
+bool cyclesAux(const Change& change) {
+  return change.activation == Activation::AuxCycle;
+}
+
+bool switchesOff(const Change& change) {
+  return change.write && change.leavesHost == Power::Off;
+}
+
 bool replacesHost(const Change& change) {
   return change.replacesHost;
 }
@@ -181,8 +189,9 @@ class Assessor {
   void defer(Candidate& candidate, const Resource& resource) {
     Assessment& result = candidate.result;
     const Provider& provider = providers_.named(resource.owner);
-    addChanges(result.later.changes,
-               provider.diff(resource, provider.assumeFactory(resource)).changes, resource);
+    auto most = provider.diff(resource, provider.assumeFactory(resource)).changes;
+    if (declaredPower(result.device(), site_) == Power::Off) std::erase_if(most, replacesHost);
+    addChanges(result.later.changes, most, resource);
     std::ranges::copy(resource.needs, std::back_inserter(result.surveyNeeds));
     std::ranges::copy(resource.needs, std::back_inserter(candidate.needs));
     (resource.hosted ? result.awaitsHost : result.locked) = true;
@@ -199,6 +208,7 @@ class Assessor {
     step.after = step.afterEnd = {};
     step.inputs = {};
     step.visit = {};
+    step.erases = false;  // It is never started again, so it needs no consent.
     candidate->result.carried.push_back(std::move(step));
     candidate->result.deferred = true;
     if (circumstances_.now < record.startedAt + record.step.estimate + kLongestSilence)
@@ -295,6 +305,14 @@ class Assessor {
     } else if (!result.obstacle) {
       result.obstacle = heldNeighbour(result);
     }
+    if (!result.obstacle && device.role == Role::Cooling && anyChange(result.now, switchesOff)) {
+      if (const auto trays = cooledOnlyBy(device, site_); !trays.empty()) {
+        result.obstacle = {Outcome::Blocked,
+                           fmt::format("nothing else cools {}; declare them Off too",
+                                       joined(foldNames(trays), ",")),
+                           Remedy::Plan};
+      }
+    }
     if (!result.obstacle && !circumstances_.eraseConsent.contains(device.name) &&
         (anyChange(result.now, erases) || anyChange(result.later, erases))) {
       result.obstacle = {Outcome::Blocked,
@@ -317,6 +335,17 @@ class Assessor {
       if (!circumstances_.holds.contains(other->name)) continue;
       return Verdict{Outcome::Blocked,
                      fmt::format("its change disturbs the whole rack, and {} is held", other->name),
+                     Remedy::Status};
+    }
+    // Its aux cycle would be refused only once it had been shut down.
+    if (!anyChange(result.now, cyclesAux)) return std::nullopt;
+    for (const Device* dpu : site_.inventory.devicesIn(result.device().rack, Role::Dpu)) {
+      if (dpu->parent != result.device().name || dpu->lifecycle != Lifecycle::Active ||
+          !circumstances_.holds.contains(dpu->name)) {
+        continue;
+      }
+      return Verdict{Outcome::Blocked,
+                     fmt::format("its aux power cycle would cut {}, which is held", dpu->name),
                      Remedy::Status};
     }
     return std::nullopt;

@@ -1,5 +1,7 @@
 #include "engine/workflows/reconcile.hpp"
 
+#include <algorithm>
+
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
@@ -55,13 +57,18 @@ struct Reading {
 };
 
 /// The shelves and cooling units that run. Those that are not among the sightings are read only if
-/// a device that they serve is not on, and are never changed.
+/// a device that they serve is not on, or may be on its way down, and are never changed.
 std::set<std::string> findSupplying(const std::vector<Sighting>& sightings,
+                                    const std::vector<StepRecord>& openWrites,
                                     const Environment& environment) {
   const Site& site = environment.site;
   std::set<std::string> others;
+  std::set<std::string> inMidWrite;
+  for (const auto& record : openWrites)
+    inMidWrite.insert(record.step.targets.begin(), record.step.targets.end());
   for (const auto& [resource, seen] : sightings) {
-    if (resource.hosted || seen.facts.power == Power::On) continue;
+    if (resource.hosted || (seen.facts.power == Power::On && !inMidWrite.contains(resource.device)))
+      continue;
     for (const auto& need : suppliesOf(site.inventory.at(resource.device), site))
       others.insert(need.devices.begin(), need.devices.end());
   }
@@ -87,6 +94,17 @@ void trustServiceIfLeftOut(std::set<std::string>& supplying, const std::set<std:
   if (service && !devices.contains(service->device)) supplying.insert(service->device);
 }
 
+/// Adds what the devices that these steps may start cannot run without.
+void addSuppliersOfBoots(const std::vector<Step>& steps, const Site& site,
+                         std::set<std::string>& suppliers) {
+  for (const auto& step : steps) {
+    addSuppliersOfBoots(step.forecast, site, suppliers);
+    if (!step.boots) continue;
+    for (const auto& need : suppliesOf(site.inventory.at(step.targets.front()), site))
+      suppliers.insert(need.devices.begin(), need.devices.end());
+  }
+}
+
 Reading readAndPlan(const std::set<std::string>& devices, const Environment& environment,
                     const std::set<std::string>& eraseConsent = {}) {
   Store& store = environment.store;
@@ -101,7 +119,7 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
     (record.step.owner == burn_in::kOwner ? reading.openJobs : openWrites)
         .push_back(std::move(record));
   }
-  auto supplying = findSupplying(reading.sightings, environment);
+  auto supplying = findSupplying(reading.sightings, openWrites, environment);
   trustServiceIfLeftOut(supplying, devices, environment.site);
   Plan& plan = reading.plan;
   plan = makePlan(reading.sightings, environment.site, environment.providers,
@@ -235,6 +253,26 @@ void requireSameDeclarations(const Plan& plan, const Site& site) {
   if (changed.empty()) return;
   throw Error("since this plan was made, the site has changed what it asks of " +
               joined(foldNames(changed), ",") + "; plan again");
+}
+
+void requireSameSupplies(const Plan& plan, const Environment& environment) {
+  std::set<std::string> counted;
+  addSuppliersOfBoots(plan.steps, environment.site, counted);
+  // One that is declared off may have been switched off by this very plan.
+  std::erase_if(counted, [&](const std::string& name) {
+    return !plan.supplying.contains(name) ||
+           declaredPower(environment.site.inventory.at(name), environment.site) == Power::Off;
+  });
+  if (counted.empty()) return;
+  std::vector<std::string> stopped;
+  for (const auto& [resource, seen] : observeAll(resourcesOf(environment.providers, counted, false),
+                                                 Provider::Depth::Declared, environment)) {
+    if (seen.facts.power == Power::Off && std::ranges::count(stopped, resource.device) == 0)
+      stopped.push_back(resource.device);
+  }
+  if (stopped.empty()) return;
+  throw Error("this plan counts on " + joined(foldNames(stopped), ",") +
+              ", which ran when it was made and no longer does; plan again");
 }
 
 }  // namespace rackform

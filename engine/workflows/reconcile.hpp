@@ -24,4 +24,8 @@ Plan planOffline(const std::set<std::string>& devices, const Site& site,
 /// Throws Error if the site now asks something else of a device that a saved plan works on.
 void requireSameDeclarations(const Plan& plan, const Site& site);
 
+/// Throws Error if a shelf or a cooling unit is off that a saved plan saw running, and counts on to
+/// start a device.
+void requireSameSupplies(const Plan& plan, const Environment& environment);
+
 }  // namespace rackform
