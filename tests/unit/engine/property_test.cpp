@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <random>
 #include <utility>
 
@@ -164,12 +163,6 @@ void checkEverything(RandomSite& site) {
       checkOrder(site, write, wish);
     }
   }
-}
-
-/// RACKFORM_SEEDS asks for a longer search.
-unsigned seedCount() {
-  const char* asked = std::getenv("RACKFORM_SEEDS");
-  return asked == nullptr ? 20 : std::stoul(asked);
 }
 
 TEST_CASE("random sites converge inside every limit") {

@@ -1,3 +1,5 @@
+#include "engine/run/boots.hpp"
+#include "engine/workflows/reconcile.hpp"
 #include "tests/unit/engine/rig.hpp"
 
 namespace rackform::testing {
@@ -74,8 +76,7 @@ TEST_CASE("shelves that are not targeted are read, and never changed") {
 TEST_CASE("a rack with no power is read once its shelves run, whatever they have left to do") {
   Rig rig("r1-p[01-02],r1-c01");
   declareOn(rig, names("r1-p[01-02],r1-c01"));
-  rig.bmc.want(names("r1-p[01-02]"),
-               {.key = "psu", .takes = 5h, .bundle = "psu"});
+  rig.bmc.want(names("r1-p[01-02]"), {.key = "psu", .takes = 5h, .bundle = "psu"});
   rig.world["r1-c01"].dead = true;
   const auto result = rig.apply(whenStarted("r1-p01/power", [&] {
     const std::scoped_lock lock(rig.world.mutex);
@@ -106,6 +107,103 @@ TEST_CASE("a tray that its switch's restart left behind is restarted, once, by t
   CHECK(bootsOf(rig, "r1-c01") == 0);
   rig.converge();
   CHECK(bootsOf(rig, "r1-c01") == 1);
+}
+
+TEST_CASE("a tray's owed restart does not depend on the clock") {
+  Rig rig("r1-s01,r1-c01");
+  const auto note = [&](const char* device, Duration ahead) {
+    noteBoot(rig.site.inventory.at(device), rig.world.clock.now() + ahead, rig.site, rig.store());
+  };
+  note("r1-c01", 2000h);
+  note("r1-s01", 1000h);
+  rig.converge();
+  CHECK(bootsOf(rig, "r1-c01") == 1);
+}
+
+TEST_CASE("running trays are left running if no switch restarts after all") {
+  Rig rig("r1-s01,r1-c[01-02]");
+  rig.bmc.want({"r1-s01"}, switchFirmware());
+  const Plan plan = rig.plan();
+  SUBCASE("its flash fails") {
+    rig.world["r1-s01"].drops["fw"] = 100;
+  }
+  SUBCASE("a tray has been held since the plan") {
+    rig.store().hold({"r1-c01"}, {.by = "carol"});
+  }
+  CHECK(rig.run(plan).troubles.contains("r1-s01"));
+  CHECK(rig.world.whoSaw("power=off").empty());
+}
+
+TEST_CASE("a setting that a killed run left open on a switch restarts no tray") {
+  for (int moment = 0;; ++moment) {
+    Rig rig("r1-s01,r1-c01");
+    rig.bmc.want({"r1-s01"}, {.key = "ntp"});
+    if (!rig.runAndKill(rig.plan(), moment)) break;
+    rig.converge();
+    CHECK(rig.world.seenBy("r1-c01").empty());
+  }
+}
+
+TEST_CASE("killed anywhere, a targeted tray comes back on shelves that are not targeted") {
+  for (int moment = 0;; ++moment) {
+    Rig rig("r1-p01,r1-c01");
+    declareOn(rig, names("r1-p01,r1-c01"), "on");
+    rig.bmc.want({"r1-c01"}, {.key = "bios", .activation = Activation::Reboot});
+    if (!rig.runAndKill(rig.plan({"r1-c01"}), moment)) break;
+    CAPTURE(moment);
+    CHECK(rig.run(rig.plan({"r1-c01"})).troubles.empty());
+  }
+}
+
+TEST_CASE("a saved plan starts no tray on cooling that has stopped since") {
+  Rig rig("r1-k01,r1-c01");
+  declareOn(rig, {"r1-c01"});
+  const Plan plan = rig.plan();
+  CHECK_NOTHROW(requireSameSupplies(plan, rig.environment()));
+  rig.world["r1-k01"].live[kPower] = "off";
+  CHECK_THROWS_WITH(requireSameSupplies(plan, rig.environment()), doctest::Contains("r1-k01"));
+}
+
+TEST_CASE("a rack's last cooling unit is not switched off under its trays") {
+  Rig rig("r1-k[01-02],r1-c01");
+  const auto declareOff = [&](const char* device) {
+    rig.bmc.want({device}, {.key = kPower, .value = "off"});
+    rig.site.machines[device].power = Power::Off;
+  };
+  declareOff("r1-k01");
+  CHECK(rig.plan().obstacles.empty());
+  declareOff("r1-k02");
+  CHECK(rig.plan().devicesWith(Outcome::Blocked) == names("r1-k[01-02]"));
+  declareOff("r1-c01");
+  CHECK(rig.plan().obstacles.empty());
+}
+
+TEST_CASE("a tray is not shut down for an aux cycle that its held DPU forbids") {
+  Rig rig("r1-c01,r1-d01");
+  rig.bmc.want({"r1-c01"}, firmware());
+  rig.store().hold({"r1-d01"}, {.by = "carol"});
+  CHECK(rig.plan().devicesWith(Outcome::Blocked) == Lines{"r1-c01"});
+}
+
+TEST_CASE("a tray may share a bundle with a device that it waits for") {
+  for (const char* other : {"r1-s01", "r1-d01"}) {
+    Rig rig(std::string("r1-c01,") + other);
+    Wish slow = firmware();
+    slow.takes = 5h;
+    rig.bmc.want({"r1-c01"}, slow);
+    rig.bmc.want({other}, firmware());
+    rig.converge();
+  }
+}
+
+TEST_CASE("a bundle that failed in a rack-wide visit is not proven") {
+  Rig rig("r1-s01,r1-c01");
+  rig.site.rollout.canary = 0;
+  rig.bmc.want({"r1-s01"}, switchFirmware());
+  rig.bmc.want({"r1-c01"}, firmware());
+  rig.world["r1-c01"].drops["fw"] = 100;
+  rig.apply();
+  CHECK(rig.store().provenBundles() == std::set<std::string>{"switch"});
 }
 
 TEST_CASE("a dead switch holds up no tray") {

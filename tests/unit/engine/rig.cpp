@@ -47,6 +47,11 @@ Lines endedAs(const RunResult& result, Outcome outcome) {
   return devices;
 }
 
+unsigned seedCount() {
+  const char* asked = std::getenv("RACKFORM_SEEDS");
+  return asked == nullptr ? 20 : std::stoul(asked);
+}
+
 Rig::Rig(std::string_view patterns, const Lines& away) {
   std::vector<Rack> racks;
   std::vector<Device> devices;

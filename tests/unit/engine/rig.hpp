@@ -30,6 +30,8 @@ Lines names(std::string_view pattern);
 bool mentions(const std::string& text, std::string_view part);
 /// The devices that ended with this outcome.
 Lines endedAs(const RunResult& result, Outcome outcome);
+/// Of the property tests. RACKFORM_SEEDS asks for a longer search.
+unsigned seedCount();
 
 class Rig {
  public:
