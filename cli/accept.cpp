@@ -23,20 +23,23 @@ int runAccept(const Options& options) {
   json::array accepted;
   std::vector<std::vector<std::string>> forgotten;
   std::vector<Trouble> held;
+  std::vector<Trouble> quarantined;
   const auto holds = workspace.store().holds();
+  const auto quarantines = workspace.store().quarantines();
   for (const Device* device : workspace.selected()) {
     const auto& name = device->name;
-    const auto [pins, quarantine] = acceptReplacement(*device, workspace.store());
+    const Values pins = acceptReplacement(*device, workspace.store());
     devices.push_back(name);
     accepted.emplace_back(json::object{{"name", name},
                                        {"forgot", valuesToJson(pins)},
                                        {"inPlaceOf", textOrNull(device->serial)},
-                                       {"liftedQuarantine", quarantine.has_value()},
+                                       {"quarantined", quarantines.contains(name)},
                                        {"held", holds.contains(name)}});
     for (const auto& [key, value] : pins) forgotten.push_back({name, "forgot its " + key, value});
     if (!device->serial.empty())
       forgotten.push_back({name, "no longer expects the declared serial", device->serial});
-    if (quarantine) forgotten.push_back({name, "lifted its quarantine", quarantine->reason});
+    if (quarantines.contains(name))
+      quarantined.push_back({name, "still quarantined", quarantines.at(name).reason, Remedy::Lift});
     if (holds.contains(name))
       held.push_back({name, "still held", heldVerdict(holds.at(name)).reason, Remedy::Release});
   }
@@ -46,6 +49,11 @@ int runAccept(const Options& options) {
     printResult(fmt::format("{}The next contact with {} pins what is there:\n  {}\n",
                             table(forgotten), folded(devices),
                             nextCommand(options, Remedy::Plan, devices)));
+    if (!quarantined.empty()) {
+      printResult(
+          "A quarantine lasts until a burn-in sees another serial number, or it is lifted:\n" +
+          troubleText(options, quarantined));
+    }
     if (!held.empty())
       printResult("Nothing is written to a held device:\n" + troubleText(options, held));
   }

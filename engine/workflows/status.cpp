@@ -4,7 +4,6 @@
 
 #include "engine/plan/planner.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
-#include "engine/workflows/burn_in/quarantine.hpp"
 
 namespace rackform {
 namespace {
@@ -90,18 +89,11 @@ std::string serialOf(const Device& device, const Values& notes) {
   return valueOf(notes, kAcceptedInPlaceOf) == device.serial ? "" : device.serial;
 }
 
-Replacement acceptReplacement(const Device& device, Store& store) {
-  Replacement old{.pins = forgetIdentity(device.name, store)};
-  store.editNotes(device.name, [&](Values& notes) {
-    std::erase_if(
-        notes, [](const auto& note) { return note.first.starts_with("lasting.failed-logins."); });
-    if (!device.serial.empty()) notes[kAcceptedInPlaceOf] = device.serial;
-  });
-  if (auto quarantine = store.quarantines().extract(device.name)) {
-    old.quarantine = std::move(quarantine.mapped());
-    burn_in::liftQuarantine({device.name}, store);
-  }
-  return old;
+Values acceptReplacement(const Device& device, Store& store) {
+  Values pins = forgetIdentity(device.name, store);
+  if (!device.serial.empty())
+    store.editNotes(device.name, [&](Values& notes) { notes[kAcceptedInPlaceOf] = device.serial; });
+  return pins;
 }
 
 Values forgetIdentity(const std::string& device, Store& store) {

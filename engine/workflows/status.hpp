@@ -21,14 +21,9 @@ Values pinsIn(const Values& notes);
 /// that one's place. Empty if neither is known.
 std::string serialOf(const Device& device, const Values& notes);
 
-struct Replacement {
-  Values pins;
-  std::optional<Quarantine> quarantine;
-};
-
-/// Forgets all that belonged to the old unit: what forgetIdentity() does, its quarantine and its
-/// failed logins. The declared serial number stops being expected. Returns what was forgotten.
-Replacement acceptReplacement(const Device& device, Store& store);
+/// Does what forgetIdentity() does, and stops expecting the declared serial number. It may be the
+/// same unit still, so its quarantine and its failed logins stay.
+Values acceptReplacement(const Device& device, Store& store);
 
 /// Forgets the pinned certificate and serial number, and all else that was noted of the old unit,
 /// so that the next contact pins what is there now. Returns the pins.

@@ -325,6 +325,22 @@ def test_the_punch_list_names_the_part_that_burn_in_blames(site):
     assert "NVLink connectors" in row["what to do"]
 
 
+def test_accepting_a_rack_keeps_the_quarantine_of_a_tray_that_is_the_same(site):
+    burned_in(site).apply(faults=["xid:r1-c01"], code=2)
+    assert [one["quarantined"] for one in site.json("accept", "r1")["accepted"]] == [True, False]
+    site.apply(code=2)  # The fault does not show this time.
+    assert site.statuses()["r1-c01"]["phase"] == "quarantined"
+
+
+def test_accept_does_not_renew_the_login_budget(site):
+    wrong = {"faults": ["wrong-password:r1-c01"], "code": 1}
+    site.racks().apply(**wrong)
+    for _ in range(3):
+        site.sim("accept", "r1")
+        site.apply(**wrong)
+    assert len(site.events("login-failed")) <= 3
+
+
 def test_a_replaced_tray_goes_from_its_factory_password_to_accepted(site):
     site.overrides = {"r1-c01": {"serial": "1234567890123"}}
     burned_in(site).apply(faults=["xid:r1-c01"], code=2)
@@ -338,7 +354,7 @@ def test_a_replaced_tray_goes_from_its_factory_password_to_accepted(site):
     assert "rackform accept site r1-c01" in site.apply(code=1, **new).stdout
     assert site.events("write", device="r1-c01") == writes
     said = site.sim("accept", "r1-c01").stdout
-    assert "lifted its quarantine" in said
+    assert "still quarantined" in said
     assert "still held" in said
     site.sim("release", "r1-c01")
     site.apply(**new)
