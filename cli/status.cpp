@@ -31,6 +31,7 @@ int runStatus(const Options& options) {
   if (!options.json && options.statusFormat == "text") {
     printResult(fmt::format("Site {}, as the last plan or apply saw it\n\n{}{}", workspace.title(),
                             troubleText(options, standings), punchText(chores)));
+    if (options.targets.empty()) printResult(workspace.awaitedText());
     return kExitSuccess;
   }
   json::array listed;

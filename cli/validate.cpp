@@ -51,6 +51,7 @@ int runValidate(const Options& options) {
       printResult(fmt::format("Site {} is valid: {}, {}.\n", site.name,
                               counted(site.inventory.racks().size(), "rack"),
                               counted(site.inventory.devices().size(), "device")));
+      printResult(workspace.awaitedText());
     }
   } catch (const InvalidInput& invalid) {
     if (options.json) printValidation(invalid.diagnostics(), {});

@@ -197,6 +197,17 @@ std::string Workspace::title() const {
   return site_.name + (simulated() ? " (simulated)" : "");
 }
 
+std::string Workspace::awaitedText() const {
+  std::set<std::string> awaited;
+  for (const auto& rack : site_.inventory.racks()) {
+    if (rack.lifecycle == Lifecycle::Planned) awaited.insert(rack.name);
+  }
+  for (const auto& device : site_.inventory.devices()) awaited.erase(device.rack);
+  if (awaited.empty()) return "";
+  return fmt::format("Left out until an import or 'bmc' gives them addresses: {}\n",
+                     folded({awaited.begin(), awaited.end()}));
+}
+
 std::set<std::string> Workspace::selectedActive() const {
   std::set<std::string> names;
   for (const Device* device : selected_) {

@@ -31,6 +31,8 @@ class Workspace {
   const Site& site() const { return site_; }
   /// "two-racks", or "two-racks (simulated)".
   std::string title() const;
+  /// A line that names the racks that wait for an import, if any do.
+  std::string awaitedText() const;
   bool simulated() const { return options_.sim || options_.timeScale; }
 
   /// What --target and --exclude leave, of any lifecycle.

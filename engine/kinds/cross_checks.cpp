@@ -201,11 +201,12 @@ void settleAwaited(Lowering& lowering, Complaints& complaints) {
   Complaints notes;
   std::set<std::string> undelivered;
   for (const auto& [name, device] : lowering.awaited) {
-    if (!present.contains(device.rack)) undelivered.insert(device.rack);
-    if (device.profile->lifecycle != Lifecycle::Active) continue;
-    notes.add(*device.name, "no address yet for ",
-              present.contains(device.rack) ? name : device.rack,
-              ", which rackform leaves out; `rackform import` a delivery, or set 'bmc'");
+    if (!present.contains(device.rack)) {
+      undelivered.insert(device.rack);  // That is normal for months, so it is no warning.
+    } else if (device.profile->lifecycle == Lifecycle::Active) {
+      notes.add(*device.name, "no address yet for ", name,
+                ", which rackform leaves out; `rackform import` a delivery, or set 'bmc'");
+    }
   }
   lowering.fleet.markUndelivered(undelivered);
   notes.reportTo(lowering.warnings);

@@ -77,6 +77,17 @@ def test_racks_arrive_over_days(dock):
     assert "SPARE" in dock.run("explain", "site", "r002-c18").stdout
 
 
+def test_racks_that_have_not_come_are_named_and_draw_no_warning(dock):
+    (dock.folder / "site/racks.yaml").write_text(
+        'apiVersion: rackform/v1\nkind: Rack\nmetadata: {name: "r[001-003]"}\n'
+        "spec: {model: gb300-nvl72, compute: {}, switches: {}, powerShelves: {}, dpus: {}}\n"
+    )
+    assert "warning" not in dock.deliver(rack_rows(1)).stderr
+    for command in ("validate", "status"):
+        done = dock.run(command, "site")
+        assert ("r[002-003]" in done.stdout, done.stderr) == (True, "")
+
+
 def test_8_passwords_stay_in_a_protected_file_that_git_ignores(dock):
     need_tool(shutil.which("git"), "git")
     site = dock.folder / "site"

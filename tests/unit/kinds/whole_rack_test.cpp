@@ -110,7 +110,7 @@ TEST_CASE("a Delivery lies over the Site's defaults and under its Rack") {
   CHECK(site.inventory.devices().size() == 4);
   CHECK(site.inventory.findRack("r2")->lifecycle == Lifecycle::Planned);
   REQUIRE(site.warnings.size() == 1);
-  CHECK(site.warnings.front().message.starts_with("no address yet for r1-c[05-18], r2,"));
+  CHECK(site.warnings.front().message.starts_with("no address yet for r1-c[05-18], which"));
 }
 
 TEST_CASE("a site with no devices loads for those who ask") {
