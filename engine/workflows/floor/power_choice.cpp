@@ -58,11 +58,20 @@ class Chooser {
     choice_.obstacles.emplace(device->name, std::move(verdict));
   }
 
-  /// Its shelves are known to be off, which explains why nothing in it answers.
+  Devices fedIn(const Rack& rack) const {
+    return activeIn(rack, {Role::Compute, Role::Switch, Role::Dpu}, inventory_);
+  }
+
+  /// Its shelves are known to be off, which explains why nothing in it answers. Fewer than its
+  /// minimum can still carry an idle rack, so one answer shows that it is not.
   bool isDark(const Rack& rack) const {
     const auto [shelves, minimum] = shelvesOf(rack, inventory_);
     const auto off = those(shelves, [&](auto* shelf) { return is(shelf, Power::Off); });
-    return shelves.size() - off.size() < minimum && !off.empty();
+    if (shelves.size() - off.size() >= minimum || off.empty()) return false;
+    return std::ranges::none_of(fedIn(rack), [&](const Device* fed) {
+      const auto sight = scene_.sights.find(fed->name);
+      return sight != scene_.sights.end() && !sight->second.unread;
+    });
   }
 
   bool isInTheDark(const Device& device) const {
@@ -166,9 +175,23 @@ class Chooser {
     for (const Device* source : refusal ? sources : Devices{}) leaveAlone(source, *refusal);
   }
 
+  /// One that is planned or out for repair may be in its slot all the same.
+  void noteInactive(const Rack& rack, const char* what) {
+    for (const Role role : {Role::Compute, Role::Switch}) {
+      for (const Device* tray : inventory_.devicesIn(rack.name, role)) {
+        if (tray->lifecycle == Lifecycle::Active) continue;
+        tell(*tray, fmt::format("it is not active, so it is neither asked nor shut down; if it is "
+                                "in its slot, it loses its {}",
+                                what));
+      }
+    }
+  }
+
   void noteLosses(const Rack& rack) {
-    if (fallsShort(coolingOf(rack, inventory_)))
+    if (fallsShort(coolingOf(rack, inventory_))) {
       std::ranges::copy(hostsIn(rack), std::back_inserter(choice_.uncooled));
+      noteInactive(rack, "coolant");
+    }
     if (isDark(rack)) choice_.starved.insert(rack.name);
     if (!fallsShort(shelvesOf(rack, inventory_)) || isDark(rack)) return;
     choice_.starved.insert(rack.name);
@@ -177,7 +200,8 @@ class Chooser {
            "management switches on the bus bar go down too; if the shelves are reached "
            "through them, only a person at the rack can bring it back");
     }
-    for (const Device* fed : activeIn(rack, {Role::Compute, Role::Switch, Role::Dpu}, inventory_)) {
+    noteInactive(rack, "power");
+    for (const Device* fed : fedIn(rack)) {
       choice_.unpowered.push_back(fed);
       if (scene_.of(*fed).unread)
         tell(*fed, "it cannot say whether it is flashing, so the shelves first wait out a flash");

@@ -106,7 +106,8 @@ int Hall::countOn(char kind) const {
 
 Hall::Unit& Hall::reach(const std::string& device) {
   const bool onBusBar = kindOf(device) != 'p' && kindOf(device) != 'u';
-  if (units.at(device).dead || (onBusBar && countOn('p') < 2)) throw Unreachable("no answer", {});
+  if (units.at(device).dead || (onBusBar && countOn('p') < shelvesForBmcs))
+    throw Unreachable("no answer", {});
   return units.at(device);
 }
 

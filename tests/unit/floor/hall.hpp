@@ -41,6 +41,7 @@ class Hall final : public Provider, Controls, PowerControl, BootGuide, Secrets {
   std::map<std::string, Unit> units;
   std::vector<Write> writes;
   Names harms;  // Running trays that lost their power or coolant, or started without them.
+  int shelvesForBmcs = 2;  // With fewer on, nothing on the bus bar answers.
   std::atomic<int> interrupts = 0;
   std::function<void(const std::string& what)> onWrite;
 

@@ -77,6 +77,25 @@ TEST_CASE("a flash that begins after the plan still keeps the shelves on") {
   CHECK(hall.story() == "off c[1-4]; off s[1-2]");
 }
 
+TEST_CASE("the last shelf of too few is not switched off under a flash") {
+  Hall hall;
+  hall.switchAllOff();
+  hall.shelvesForBmcs = 1;
+  hall.units["p1"].on = hall.units["c2"].flashing = true;
+  CHECK(floor::foldedNames(hall.choose(kOff, "p1").unpowered) == "c[1-4],d1,s[1-2]");
+  CHECK(hall.power(kOff, "p1").troubles.contains("p1"));
+  CHECK(hall.writes.empty());
+}
+
+TEST_CASE("a tray that is not active is shown to lose its supplies") {
+  Hall hall;
+  auto devices = hall.site.inventory.devices();
+  std::ranges::find(devices, "c4", &Device::name)->lifecycle = Lifecycle::Rma;
+  hall.site.inventory = Inventory(hall.site.inventory.racks(), std::move(devices));
+  const auto notices = hall.choose(kOff, "c[1-3],s*,p*,cdu1").notices;
+  CHECK(std::ranges::count(notices, "c4", &Notice::device) == 2);
+}
+
 TEST_CASE("a dead tray stops no other, and the shelves wait out the flash that it may be in") {
   Hall hall;
   hall.units["c2"].dead = true;
