@@ -114,10 +114,10 @@ class FileDrafts {
   void addPasswords(const Ledger& ledger, const config::SecretTable& before) {
     auto table = before;
     const auto put = [&](const std::string& key, const FactoryPassword& password) {
-      if (password.value.empty()) {
-        table.erase(key);
-      } else {
-        table[key] = password.value;
+      for (const auto& [name, text] :
+           {std::pair{key, password.value}, {importedKeyOf(key), password.imported}}) {
+        table[name] = text;
+        if (text.empty()) table.erase(name);
       }
     };
     for (const auto& rack : ledger) {
@@ -125,6 +125,8 @@ class FileDrafts {
         const auto& [was, is] = std::tie(device.before, device.after);
         if (was.password != is.password) put(device.name, is.password);
         if (was.nvosPassword != is.nvosPassword) put(nvosKeyOf(device.name), is.nvosPassword);
+        // Those on record stay: after an import that was stopped, `was` holds the new unit's.
+        table.insert(device.formerPasswords.begin(), device.formerPasswords.end());
       }
     }
     const auto ignore = fs::path(kPasswordFile).parent_path() / ".gitignore";

@@ -73,12 +73,14 @@ class LedgerOpening {
 
   FactoryPassword passwordAt(const kinds::Node& reference, const std::string& key) const {
     using enum FactoryPassword::Kept;
-    const auto found = passwords_.find(key);
-    const auto value = found != passwords_.end() ? found->second : "";
-    if (reference.isAbsent()) return {Nowhere, value};
+    const auto stored = [&](const std::string& name) {
+      const auto found = passwords_.find(name);
+      return found != passwords_.end() ? found->second : "";
+    };
     const bool ours = reference["file"].isScalar() && textOf(reference["key"]) == key &&
                       reference["file"].path().lexically_normal() == table_;
-    return {ours ? InTable : Elsewhere, value};
+    return {reference.isAbsent() ? Nowhere : (ours ? InTable : Elsewhere), stored(key),
+            stored(importedKeyOf(key))};
   }
 
   const kinds::Lowering& site_;

@@ -32,6 +32,7 @@ struct FactoryPassword {
 
   Kept kept = Kept::Nowhere;  // Where the Delivery says it is.
   std::string value;          // As the table has it.
+  std::string imported;       // Digests of those that rows have given; only the table has them.
 
   bool operator==(const FactoryPassword&) const = default;
 };
@@ -75,6 +76,7 @@ struct LedgerDevice {
   Listing after;
   std::vector<const PlacedRow*> rows;  // In the order of their sheets.
   bool replaced = false;
+  config::SecretTable formerPasswords;  // Of the units that this import replaces.
 
   /// Whether its Rack, and not its Delivery, says something of this field.
   bool rackSets(const char* key) const;
@@ -94,6 +96,11 @@ Ledger openLedger(const kinds::Lowering& site, const Placement& placement,
 /// The key of a switch tray's second password. That of a BMC's is the device's name.
 inline std::string nvosKeyOf(const std::string& device) {
   return device + ".nvos";
+}
+
+/// The key of FactoryPassword::imported.
+inline std::string importedKeyOf(const std::string& key) {
+  return key + ".imported";
 }
 
 // The steps of an import, in order.

@@ -31,11 +31,33 @@ bool isOtherHardware(const Particulars& row, const Listing& listing) {
          !(macs && row.bmcMac == listing.bmcMac);
 }
 
-void forgetHardware(Listing& listing) {
-  for (const auto& one : kIdentifiers) (listing.*one.listed).clear();
-  for (auto* password : {&listing.password, &listing.nvosPassword}) {
-    if (password->kept == Kept::InTable) *password = {};
+/// Its passwords are set aside, since the unit may only have moved, and there may be no other copy.
+void forgetHardware(LedgerDevice& device) {
+  auto& listing = device.after;
+  const auto unit = listing.serial.empty() ? listing.bmcMac : listing.serial;
+  for (const auto& [key, password] : {std::pair{device.name, &listing.password},
+                                      {nvosKeyOf(device.name), &listing.nvosPassword}}) {
+    if (password->kept != Kept::InTable) continue;
+    if (!password->value.empty())
+      device.formerPasswords.emplace(key + ".was." + unit, password->value);
+    *password = {};
   }
+  for (const auto& one : kIdentifiers) (listing.*one.listed).clear();
+}
+
+/// A password counts once, like a row.
+void takePassword(const std::string& given, FactoryPassword& password, const PlacedRow& row,
+                  const LedgerDevice& device, config::Diagnostics& warnings) {
+  const auto digest = sha256(given).substr(0, 10);
+  const bool known = password.imported.find(digest) != std::string::npos;
+  password.kept = Kept::InTable;
+  if (!known) password.imported += (password.imported.empty() ? "" : " ") + digest;
+  if (!known || password.value.empty()) password.value = given;
+  if (password.value == given || &row != device.rows.back()) return;
+  warnings.add(row.origin, "a password of " + device.name +
+                               " has changed since this one was imported, and stays as it is; to "
+                               "take it again, delete the present one from " +
+                               kPasswordFile);
 }
 
 void takeNewRow(const PlacedRow& row, LedgerDevice& device, config::Diagnostics& warnings) {
@@ -44,7 +66,7 @@ void takeNewRow(const PlacedRow& row, LedgerDevice& device, config::Diagnostics&
   if (!listing.identifies() && listing.lifecycle == "planned") listing.lifecycle.clear();
   if (isOtherHardware(given, listing)) {
     device.replaced = true;
-    forgetHardware(listing);
+    forgetHardware(device);
   }
   for (const auto& one : kIdentifiers) {
     if (!(given.*one.delivered).empty()) listing.*one.listed = given.*one.delivered;
@@ -54,7 +76,7 @@ void takeNewRow(const PlacedRow& row, LedgerDevice& device, config::Diagnostics&
                                         {&given.nvosPassword, &listing.nvosPassword}}) {
     if (value->empty()) continue;
     if (password->kept != Kept::Elsewhere) {
-      *password = {Kept::InTable, *value};
+      takePassword(*value, *password, row, device, warnings);
     } else {
       warnings.add(row.origin, "the factory password of " + device.name +
                                    " is kept where its Delivery says; put this row's there");
@@ -81,7 +103,8 @@ void takeRow(const PlacedRow& row, LedgerDevice& device, config::Diagnostics& wa
   if (!stands && !listing.imported.ends_with(digest)) return;
   for (const auto& [value, password] : {std::pair{&given.password, &listing.password},
                                         {&given.nvosPassword, &listing.nvosPassword}}) {
-    if (!value->empty() && password->kept == Kept::InTable) password->value = *value;
+    if (!value->empty() && password->kept == Kept::InTable)
+      takePassword(*value, *password, row, device, warnings);
   }
 }
 

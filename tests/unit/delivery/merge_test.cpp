@@ -84,6 +84,7 @@ TEST_CASE_FIXTURE(Dock, "a replaced tray keeps its addresses, and an old sheet d
     CHECK(device("r1-c02").hostMac.empty());
     CHECK_FALSE(site().machines.at("r1-c02").access->factoryPassword);
     CHECK_FALSE(passwords().contains("r1-c02"));
+    CHECK(passwords().at("r1-c02.was.SN9") == "hunter9");
   }
   SUBCASE("a corrected serial is no replacement") {
     CHECK(changesIn(deliver("r1,compute,2,SN90,02:00:00:0a:00:09,,\n")) == "updated r1-c02");
@@ -104,7 +105,27 @@ TEST_CASE_FIXTURE(Dock, "edits outlive an import, and a fresh checkout gets its 
   files.erase(".secrets/factory-passwords.json");
   CHECK(changesIn(deliver(rows)) == "updated r1-c01");
   CHECK(files.at(kFirstDelivery) == edited);
-  CHECK(passwords() == config::SecretTable{{"r1-c01", "hunter1"}});
+  CHECK(passwords().at("r1-c01") == "hunter1");
+  CHECK_FALSE(passwords().contains("r1-c02"));
+}
+
+TEST_CASE_FIXTURE(Dock, "an old sheet undoes neither a corrected password nor an edited one") {
+  const std::string old = "r1,compute,1,SN1,,,hunter1\n";
+  deliver(old);
+  SUBCASE("by a sheet") {
+    CHECK(changesIn(deliver("r1,compute,1,SN1,,,hunter2\n")) == "updated r1-c01");
+  }
+  SUBCASE("by hand") {
+    edit(".secrets/factory-passwords.json", "hunter1", "hunter2");
+  }
+  const auto again = deliver(old);
+  CHECK(again.files.empty());
+  CHECK(warningsIn(again).starts_with("1.csv:2:1: a password of r1-c01 has changed"));
+  CHECK(passwords().at("r1-c01") == "hunter2");
+
+  edit(".secrets/factory-passwords.json", "hunter2", "");
+  deliver(old);
+  CHECK(passwords().at("r1-c01") == "hunter1");
 }
 
 TEST_CASE_FIXTURE(Dock, "deliveries that were moved into one Windows file are still found") {
