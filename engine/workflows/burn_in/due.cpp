@@ -70,12 +70,13 @@ class CandidateFinder {
         visited_(visitedBy(plan)) {
     for (const auto& [device, change, deferred] : plan.changes) {
       if (change.field == "power") powered_.insert(device);
+      if (change.field == "bmc.password") locked_.insert(device);
     }
   }
 
   std::string whyNotTestable(const Device& tray, const Providers& providers) const {
     const auto quarantine = knowledge_.quarantines.find(tray.name);
-    if (quarantine != knowledge_.quarantines.end() && !replaced(tray, quarantine->second)) {
+    if (quarantine != knowledge_.quarantines.end() && !mayBeReplaced(tray, quarantine->second)) {
       return "it is quarantined: " + describe(quarantine->second);
     }
     if (const auto leak = knowledge_.leaks.find(tray.scope()); leak != knowledge_.leaks.end()) {
@@ -139,9 +140,13 @@ class CandidateFinder {
     return joined(names, ", ");
   }
 
-  bool replaced(const Device& tray, const Quarantine& quarantine) const {
+  /// A new unit shows its serial number only once it has its password. The stages pass over a tray
+  /// that then turns out to be the quarantined one.
+  bool mayBeReplaced(const Device& tray, const Quarantine& quarantine) const {
     const auto facts = facts_.find(tray.name);
-    return facts != facts_.end() && isAnotherUnit(quarantine, facts->second->serial);
+    if (facts != facts_.end() && !facts->second->serial.empty())
+      return isAnotherUnit(quarantine, facts->second->serial);
+    return !quarantine.serial.empty() && locked_.contains(tray.name);
   }
 
   const Stages& stages_;
@@ -151,6 +156,7 @@ class CandidateFinder {
   std::map<std::string, std::string> coming_;
   std::set<std::string> visited_;
   std::set<std::string> powered_;
+  std::set<std::string> locked_;
 };
 
 }  // namespace
