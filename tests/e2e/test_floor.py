@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import shutil
 
 import pytest
 from capture_server import serve
@@ -329,6 +330,15 @@ def test_accepting_a_rack_keeps_the_quarantine_of_a_tray_that_is_the_same(site):
     burned_in(site).apply(faults=["xid:r1-c01"], code=2)
     assert [one["quarantined"] for one in site.json("accept", "r1")["accepted"]] == [True, False]
     site.apply(code=2)  # The fault does not show this time.
+    assert site.statuses()["r1-c01"]["phase"] == "quarantined"
+
+
+def test_a_quarantined_tray_that_was_reset_to_the_factory_stays_quarantined(site, tmp_path):
+    burned_in(site).apply(faults=["xid:r1-c01"], code=2)
+    [devices] = tmp_path.rglob("sim/devices")
+    shutil.rmtree(devices)
+    site.sim("accept", "r1")
+    assert "r1-c[01-02]: set the BMC password" in site.apply(code=2).stderr
     assert site.statuses()["r1-c01"]["phase"] == "quarantined"
 
 
