@@ -73,7 +73,7 @@ const std::vector<PackageRole>& packageRoles() {
       {"dpu-bmc", {}, {"bmc"}, {{kSoleComponent, "BMC_Firmware"}}, {"BMC_Firmware"}},
       {"delta-pmc", {}, {"bmc"}, {{kSoleComponent, "FW_PMC_primary"}}, {"FW_PMC_primary"}},
       {"delta-psu", {}, {}, {}, {"FW_PSU_*"}},
-      {"liteon-pmc", {}, {}, {}, {"pmc_*", "FW_PMC_primary"}},
+      {"liteon-pmc", {}, {}, {}, {"pmc_*"}},
       {"liteon-psu", {}, {}, {}, {"FW_PSU_*"}},
   };
   return roles;

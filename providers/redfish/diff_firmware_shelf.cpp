@@ -6,6 +6,7 @@
 
 #include "engine/base/text.hpp"
 #include "providers/redfish/make_steps.hpp"
+#include "providers/redfish/shelf_turns.hpp"
 
 namespace rackform::redfish {
 
@@ -13,13 +14,8 @@ void keepRackSupplied(Differ& differ, Step& flash) {
   const Device& shelf = differ.device;
   const Rack* rack = differ.site.inventory.findRack(shelf.rack);
   if (rack == nullptr || differ.intent.power == Power::Off) return;
-  const auto supplying = static_cast<int>(std::ranges::count_if(
-      differ.site.inventory.devicesIn(shelf.rack, Role::PowerShelf), [&](const Device* one) {
-        return one->lifecycle == Lifecycle::Active &&
-               differ.site.machines.at(one->name).power != Power::Off;
-      }));
-  const int spare =
-      supplying - (rack->minimumShelves > 0 ? rack->minimumShelves : (supplying + 1) / 2);
+  const auto shelves = shelvesMeantToSupply(differ.site, *rack).size();
+  const int spare = static_cast<int>(shelves) - fewestShelves(*rack, shelves);
   if (spare < 1 && rack->minimumShelves > 0) {
     differ.block(fmt::format(
         "flashing it could leave {} with fewer than its minimum of {} shelves supplying; lower "

@@ -11,6 +11,7 @@
 #include "providers/redfish/read_identity.hpp"
 #include "providers/redfish/read_logs.hpp"
 #include "providers/redfish/sensor_reader.hpp"
+#include "providers/redfish/shelf_turns.hpp"
 #include "providers/redfish/steps.hpp"
 #include "providers/redfish/tasks.hpp"
 
@@ -30,7 +31,9 @@ class RedfishProvider final : public Provider,
  public:
   RedfishProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
                   double timeScale)
-      : site_(site), context_{site, http_, secrets, notes, clock, timeScale} {
+      : site_(site),
+        context_{site, http_, secrets, notes, clock, timeScale},
+        shelfTurns_(site, clock) {
     for (const auto& device : site.inventory.devices()) {
       if (device.lifecycle == Lifecycle::Active && device.hasBmc())
         slots_[device.name].device = &device;
@@ -79,7 +82,13 @@ class RedfishProvider final : public Provider,
   }
 
   Report check(const Step& step, const Attempt& attempt) override {
-    return call(&Verb::check, step, attempt);
+    Report report = call(&Verb::check, step, attempt);
+    if (!flashesShelf(step)) return report;
+    if (report.state == Report::State::Done) shelfTurns_.end(step);
+    if (report.state != Report::State::Ready || attempt.stage != Attempt::Stage::Fresh)
+      return report;
+    const auto supplies = [&](const std::string& shelf) { return shelfSupplies(shelf, step); };
+    return shelfTurns_.ask(step, attempt, supplies).value_or(std::move(report));
   }
   Report start(const Step& step, const Attempt& attempt) override {
     return call(&Verb::start, step, attempt);
@@ -176,15 +185,35 @@ class RedfishProvider final : public Provider,
     return use(*slot.bmc);
   }
 
+  bool flashesShelf(const Step& step) const {
+    return step.verb == verb::kFlash &&
+           site_.inventory.at(step.targets.at(0)).role == Role::PowerShelf;
+  }
+
+  bool shelfSupplies(const std::string& shelf, const Step& flash) {
+    if (shelf == flash.targets.at(0)) return withBmc(shelf, suppliesItsRack);
+    const auto supplies = withBmc(shelf, [](Bmc& bmc) {
+      try {
+        return suppliesItsRack(bmc);
+      } catch (const Error&) {
+        return false;
+      }
+    });
+    leave(shelf);  // The run does so only for its own targets.
+    return supplies;
+  }
+
   Report call(Report (*Verb::*phase)(const Call&), const Step& step, const Attempt& attempt) {
     const auto handler = verbNamed(step.verb).*phase;
     if (handler == nullptr) throw Error("the step '" + step.verb + "' cannot go on from here");
     try {
-      return withBmc(step.targets.at(0), [&](Bmc& bmc) {
+      Report report = withBmc(step.targets.at(0), [&](Bmc& bmc) {
         // New firmware, or a boot, may bring other sensors and thresholds.
         if (phase == &Verb::start) slots_.at(bmc.device().name).sensors.reset();
         return handler({bmc, step, attempt});
       });
+      if (report.state == Report::State::Ended && flashesShelf(step)) shelfTurns_.end(step);
+      return report;
     } catch (const PasswordChangeRequired&) {
       // It has been reset since the earlier run, and its survey starts from there.
       if (step.carriedFrom) return Report::ready();
@@ -195,6 +224,7 @@ class RedfishProvider final : public Provider,
   const Site& site_;
   http::Client http_;
   Context context_;
+  ShelfTurns shelfTurns_;
   std::unordered_map<std::string, Slot> slots_;
 };
 

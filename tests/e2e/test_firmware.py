@@ -16,7 +16,7 @@ HMC_COMPONENTS = {"HMC::": "GB200Nvl-25.06-A", "GPU::": "97.00.B9.00.69"}
 SHELF_BUNDLES = {
     "delta-pmc": {"FW_PMC_primary": "3.3.8"},
     "delta-psu": {"FW_PSU_*": "01060106"},
-    "liteon-pmc": {"FW_PMC_primary": "r1.4.0"},
+    "liteon-pmc": {"pmc_*": "r1.4.0"},
     "liteon-psu": {"FW_PSU_*": "0xf1 / 0xf1"},
 }
 
@@ -186,6 +186,21 @@ def test_shelves_take_their_own_bundles_and_keep_the_rack_supplied(site, builder
     first, second, third = (event["time"] for event in flashes[2:5])
     assert second - first < 60_000 < 9 * 60_000 < third - first
     assert site.json("firmware")["versions"][0]["standing"] == "on-baseline"
+
+
+@pytest.mark.parametrize("fault", ["dead", "shelves-off"])
+def test_a_shelf_that_supplies_nothing_is_not_counted_as_spare(site, fault):
+    with_group(site, "powerShelves", 3, {"delta-pmc": SHELF_BUNDLES["delta-pmc"]}, minimum=2)
+    result = site.apply("--exclude", "r1-p01", faults=[f"{fault}:r1-p01"], code=2)
+    assert "cannot count on r1-p01" in result.stdout + result.stderr
+    assert site.events("flash") == []
+
+
+def test_with_a_dead_shelf_the_others_are_flashed_in_turn(site):
+    with_group(site, "powerShelves", 4, {"delta-pmc": SHELF_BUNDLES["delta-pmc"]}, minimum=2)
+    site.apply("--exclude", "r1-p01", faults=["dead:r1-p01"])
+    first, second, third = (event["time"] for event in site.events("flash"))
+    assert min(second - first, third - second) > 9 * 60_000
 
 
 def test_a_rack_with_no_spare_shelf_is_not_flashed(site):

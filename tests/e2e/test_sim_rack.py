@@ -82,7 +82,7 @@ def test_each_builders_recipe_converges(site, builder, shelves):
     roles = {
         "bmc": {"BMC": "3.01.0"},
         "hmc": {"HGX_FW_BMC_0": "GB200Nvl-25.08-B"},
-        f"{shelves}-pmc": {"FW_PMC_primary": "r9.9.9"},
+        f"{shelves}-pmc": {"pmc_*" if shelves == "liteon" else "FW_PMC_primary": "r9.9.9"},
         f"{shelves}-psu": {"FW_PSU_*": "01060106"},
     }
     site.firmware(roles)

@@ -19,7 +19,7 @@ EVERY_RACK: Versions = {
     "dpu-bmc": {"BMC_Firmware": "BF-25.07-6"},
     "delta-pmc": {"FW_PMC_primary": "3.2.5"},
     "delta-psu": {"FW_PSU_*": "01060106"},
-    "liteon-pmc": {"FW_PMC*": "r1.4.0"},
+    "liteon-pmc": {"pmc_*": "r1.4.0"},
     "liteon-psu": {"FW_PSU_*": "0x2 / 0x2"},
 }
 

@@ -234,12 +234,13 @@ Profile shelfProfile() {
           .worstLatency = Duration(1500)};
 }
 
-/// No source shows its inventory IDs, so they are shaped like Delta's.
+/// The suffix of its controller's ID changes with the image on a real one, and does not here.
 Profile liteOnProfile() {
   const std::string maker = "LITE-ON TECHNOLOGY CORP.";
   Profile shelf = shelfProfile();
   shelf.vendor.clear();
   shelf.manager = "bmc";
+  shelf.managerImage = "pmc_86ae677a";
   shelf.mainChassis = "powershelf";
   shelf.chassis = {{"PowerShelf_0", "Shelf", maker, "PF-1333-7RB"},
                    {"powershelf", "Shelf", maker, "PF-1333-7RB"}};

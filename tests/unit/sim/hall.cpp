@@ -14,7 +14,7 @@ Hall::Hall(const Faults& faults)
               {"cdu", Hardware::CoolingUnit}},
       bundles_{{"delta-pmc", {{"FW_PMC_primary", "3.3.0"}}, "delta-pmc"},
                {"delta-psu", {{"FW_PSU_*", "01060106"}}, "delta-psu"},
-               {"liteon-pmc", {{"FW_PMC_*", "r1.4.0"}}, "liteon-pmc"},
+               {"liteon-pmc", {{"pmc_*", "r1.4.0"}}, "liteon-pmc"},
                {"dpu", {{"BMC_Firmware", "BF-25.04-7"}}, "dpu-bmc"}} {
   for (auto& device : devices) {
     if (device.name == "cdu") continue;

@@ -111,7 +111,7 @@ TEST_CASE("LiteOn takes its image at the update service, is silent meanwhile, an
   hall.clock.advance(15min);
   CHECK_FALSE(hall.answers("p4"));
   hall.clock.advance(8min);
-  CHECK(versionIn(hall, "p4", "FW_PMC_primary") == "r1.4.0");
+  CHECK(versionIn(hall, "p4", "pmc_86ae677a") == "r1.4.0");
 }
 
 TEST_CASE("flashing more than half of the shelves at once is a violation") {
