@@ -5,6 +5,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
+#include "providers/redfish/diff_supply_off.hpp"
 #include "providers/redfish/make_steps.hpp"
 
 namespace rackform::redfish {
@@ -74,25 +75,6 @@ void diffNtp(Differ& differ, const std::vector<std::string>& servers) {
       {.key = "ntp", .fields = {std::move(field)}, .write = std::move(step)});
 }
 
-/// The trays that must have shut down before a shelf or a cooling unit is switched off under them.
-std::vector<std::string> servedAndDeclaredOff(const Differ& differ) {
-  std::vector<std::string> names;
-  const Device& device = differ.device;
-  if (!isEquipment(device)) return names;
-  for (const Rack& rack : differ.site.inventory.racks()) {
-    if (rack.name != device.rack && std::ranges::count(rack.cooling, device.name) == 0) continue;
-    for (const Role role : {Role::Compute, Role::Switch}) {
-      for (const Device* tray : differ.site.inventory.devicesIn(rack.name, role)) {
-        if (tray->lifecycle == Lifecycle::Active &&
-            differ.site.machines.at(tray->name).power == Power::Off) {
-          names.push_back(tray->name);
-        }
-      }
-    }
-  }
-  return names;
-}
-
 /// Has a host that was shut down for an aux power cycle get that before it starts again.
 bool finishAuxCycle(Differ& differ) {
   if (!differ.state.unfinished.owesAuxCycle || differ.presentPower() != Power::Off ||
@@ -124,8 +106,7 @@ void diffPower(Differ& differ) {
     change.write = powerOffStep(differ.site, differ.device, change.key);
     change.disturbs = true;
     change.rackWide = differ.device.role == Role::Switch;
-    if (auto served = servedAndDeclaredOff(differ); !served.empty())
-      change.needs = {{std::move(served)}};
+    if (isEquipment(differ.device)) change.needs = needsOfSwitchingOff(differ);
     if (change.fields.empty())
       differ.diff.notices.emplace_back("it is powered on for its firmware, and off again");
   } else if (wanted == Power::On && !on) {

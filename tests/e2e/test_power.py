@@ -82,6 +82,27 @@ def test_a_rack_that_is_declared_off_shuts_down_before_it_loses_power_and_coolin
     assert site.events("violation") == []
 
 
+def test_no_apply_takes_power_or_cooling_from_trays_that_are_to_run(site):
+    rack = whole_rack(site)
+    site.apply()
+    rack["powerShelves"]["power"] = site.others[1]["spec"]["power"] = "Off"
+    result = site.apply(code=2)
+    assert "r1-c01,r1-s01 with no cooling" in result.stdout
+    assert "r1-c01,r1-s01 with too few shelves" in result.stdout
+    assert site.events("power-off") == []
+
+
+def test_a_shelf_is_switched_off_under_running_trays_only_while_another_runs(site):
+    rack = whole_rack(site)
+    site.apply()
+    rack["overrides"]["r1-p01"] = {"power": "Off"}
+    result = site.apply("--allow-unreachable", faults=["dead:r1-p02"], code=None)
+    assert "cannot count on r1-p02" in result.stdout
+    assert site.events("power-off") == []
+    site.apply()
+    assert [event["device"] for event in site.events("power-off")] == ["r1-p01"]
+
+
 def test_a_failed_supply_is_named_and_stops_nothing(site):
     whole_rack(site, shelves="liteon")
     fault = {"faults": ["psu-failed:r1-p02"]}
