@@ -121,8 +121,7 @@ metadata: {name: liteon}
 spec:
   device: power-shelf
   matches:
-    - {vendor: ""} # Its service root names no vendor.
-    - {vendor: LITE*ON*}
+    - {vendor: LITE*ON*} # Its chassis's: the service root names no vendor.
   chassis:
     serial: powershelf
   recipe:

@@ -150,6 +150,16 @@ TEST_SUITE("captured controllers" * withoutRedfishCaptures()) {
     CHECK(bench.provider().poll(flash, attempt).state == State::Done);
   }
 
+  TEST_CASE("a shelf is not taken for LiteOn's only because its service root names no vendor") {
+    FlashBench bench("powershelf-liteon", Role::PowerShelf);
+    bench.addShelfServices({});
+    bench.resource("Chassis/powershelf").at("Manufacturer") = "Acme";
+    bench.addBundle("liteon-psu", "the image", {{"FW_PSU_*", "0xf1 / 0xf1"}});
+    const Diff diff = bench.diff();
+    CHECK(diff.changes.empty());
+    CHECK(contains(diff.obstacle.value_or(Verdict{}).reason, "no builder in the catalog matches"));
+  }
+
   TEST_CASE("LiteOn's supplies are flashed one at a time, and never twice") {
     FlashBench bench("powershelf-liteon", Role::PowerShelf);
     bench.addShelfServices({});
