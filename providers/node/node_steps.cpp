@@ -7,6 +7,7 @@
 
 #include "engine/base/text.hpp"
 #include "providers/clients/artifacts.hpp"
+#include "providers/clients/artifacts_bundles.hpp"
 #include "providers/node/diff_node.hpp"
 #include "providers/node/image_psids.hpp"
 
@@ -112,7 +113,7 @@ void NodeSteps::preflight(const std::vector<const Step*>& steps) {
 
 const std::set<std::string>& NodeSteps::psidsOf(const Bundle& bundle) {
   const std::scoped_lock lock(scanning_);
-  if (!psids_.contains(bundle.sha256)) psids_[bundle.sha256] = psidsIn(obtain(bundle.artifact()));
+  if (!psids_.contains(bundle.sha256)) psids_[bundle.sha256] = psidsIn(obtainBundle(bundle));
   return psids_.at(bundle.sha256);
 }
 

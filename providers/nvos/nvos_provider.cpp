@@ -2,7 +2,9 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
+#include "providers/clients/artifacts_bundles.hpp"
 #include "providers/nvos/diff_switch.hpp"
 #include "providers/nvos/payload.hpp"
 #include "providers/nvos/read_logs.hpp"
@@ -54,11 +56,14 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
   }
 
   void preflight(const std::vector<const Step*>& steps) override {
+    std::set<const Bundle*> verified;
     for (const Step* step : steps) {
       verbNamed(step->verb);
-      if (step->verb == verb::kCopy && !step->carriedFrom) {
-        payloadOf(bundleOf(context_.site, *step));
-      }
+      if (step->verb != verb::kCopy || step->carriedFrom) continue;
+      const Bundle& bundle = bundleOf(context_.site, *step);
+      if (!verified.insert(&bundle).second) continue;
+      obtainBundle(bundle);
+      payloadOf(bundle);
     }
   }
 

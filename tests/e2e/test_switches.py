@@ -12,6 +12,7 @@ from collections import Counter
 
 import pytest
 from harness import BUILD, PASSWORD, SANITIZED, Site, document, free_port
+from test_firmware import package, serving
 
 SWITCH = "r1-s01"
 BUNDLES = {
@@ -227,14 +228,27 @@ def test_nvos_gets_the_image_in_a_cpld_package(rack):
     with rack.served():  # It knows the bare image, and no package.
         bundle = rack.bundles["switch-cpld"]
         image = (rack.folder / bundle["file"]).read_bytes()
-        package = cpld_package(image, b"000370_REV0700")
-        (rack.folder / "cpld.fwpkg").write_bytes(package)
-        bundle |= {"file": "cpld.fwpkg", "sha256": hashlib.sha256(package).hexdigest()}
+        content = cpld_package(image, b"000370_REV0700")
+        (rack.folder / "cpld.fwpkg").write_bytes(content)
+        bundle |= {"file": "cpld.fwpkg", "sha256": hashlib.sha256(content).hexdigest()}
         rack.live("apply", "--yes")
     (upload,) = rack.events("nvos-upload")
     assert upload["path"].startswith("/host/fw-images/cpld/")
     assert upload["path"].endswith(".vme")
     assert rack.events("nvos-install")[0]["sha256"] == hashlib.sha256(image).hexdigest()
+
+
+def test_a_download_that_is_cut_off_reaches_no_switch(rack):
+    rack.with_switches(["switch-bmc"])
+    rack.env |= {"ADMIN": "admin", "RACKFORM_CACHE": str(rack.folder / "cache"), "no_proxy": "*"}
+    rack.access["factoryPassword"] = {"env": "ADMIN"}
+    content = package("GB200-P4978_0004", {"BMC::": "88.0002.1958"})[:-1]
+    with serving(content) as (url, _), rack.served():
+        bundle = rack.bundles["switch-bmc"]
+        del bundle["file"]
+        bundle |= {"url": url, "sha256": hashlib.sha256(content).hexdigest()}
+        assert f"{url} is cut off" in rack.live("apply", "--yes", code=1).stderr
+    assert rack.events("nvos-upload") == []
 
 
 def test_8_a_refused_password_is_not_shown(rack):
