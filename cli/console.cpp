@@ -11,12 +11,15 @@
 #include "cli/raw_terminal.hpp"
 #include "cli/views/output.hpp"
 #include "engine/base/text.hpp"
+#include "providers/clients/http.hpp"
 #include "providers/clients/site_secrets.hpp"
 #include "providers/clients/ssh.hpp"
 #include "providers/redfish/login_budget.hpp"
 
 namespace rackform::cli {
 namespace {
+
+constexpr const char* kConsolePin = "consoleHostKey";
 
 /// As OpenSSH's: at the start of a line, `~.` leaves and `~~` is one tilde.
 class ConsoleEscape {
@@ -54,6 +57,22 @@ const SecretRef& consolePassword(const BmcAccess& access, const Values& notes) {
   if (worked == "factory" && access.factoryPassword) return *access.factoryPassword;
   if (worked == "previous" && access.previousPassword) return *access.previousPassword;
   return access.password;
+}
+
+/// The first console pins whatever answers, so the certificate must vouch that it is the same unit.
+void requireSameUnit(const Device& device, const BmcAccess& access, const Values& notes) {
+  const Values pins = withPrefix(notes, Notes::kIdentity);
+  const auto pinned =
+      access.fingerprint.empty() ? valueOf(pins, "certificate") : access.fingerprint;
+  if (pins.contains(kConsolePin) || pinned.empty() || !access.caFile.empty()) return;
+  try {
+    http::Client().send({.origin = device.bmc.origin(), .fingerprint = pinned},
+                        {.path = "/redfish/v1", .timeout = access.timeout});
+  } catch (const http::TransportError& error) {
+    // A console is most wanted when Redfish is down.
+    if (error.kind() != http::TransportError::Kind::PinChanged) return;
+    throw Error(fmt::format("{}; if the unit was replaced, accept {}", error.what(), device.name));
+  }
 }
 
 /// The account is the one that Redfish logs in to, so the two share their count of failures.
@@ -116,12 +135,13 @@ int runConsole(const Options& options) {
   }
 
   Store& store = workspace.store();
+  requireSameUnit(device, access, store.notes(device.name));
   const auto secrets = openSiteSecrets();
   const SecretRef& password = consolePassword(access, store.notes(device.name));
   const auto login = std::make_shared<SshAccess>(
       SshAccess{.username = access.username, .timeout = access.timeout});
   const ssh::Target target{
-      device.name, {{device.bmc.host, options.port}, login}, password, "consoleHostKey"};
+      device.name, {{device.bmc.host, options.port}, login}, password, kConsolePin};
   ssh::Client client(*secrets, store);
   const ScaledClock clock;
   const auto terminal =

@@ -118,5 +118,14 @@ def test_a_wrong_password_does_not_lock_the_account(bmc):
         assert "hello" in bmc.site.run(*bmc.words).stdout
 
 
+def test_a_first_console_sends_no_password_to_another_unit(site):
+    site.racks()
+    with site.served():
+        site.live("apply", "--yes")
+    with site.served("new-certificate:r1-c01"):
+        refused = site.run("console", "site", "r1-c01", "--port", free_port(), code=1)
+    assert "accept r1-c01" in refused.stderr
+
+
 def test_no_console_is_simulated(site):
     assert "no console is simulated" in site.racks().sim("console", "r1-c01", code=1).stderr
