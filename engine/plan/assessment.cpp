@@ -48,10 +48,6 @@ bool cyclesAux(const Change& change) {
   return change.activation == Activation::AuxCycle;
 }
 
-bool switchesOff(const Change& change) {
-  return change.write && change.leavesHost == Power::Off;
-}
-
 bool replacesHost(const Change& change) {
   return change.replacesHost;
 }
@@ -304,14 +300,6 @@ class Assessor {
       result.obstacle = heldVerdict(hold->second);
     } else if (!result.obstacle) {
       result.obstacle = heldNeighbour(result);
-    }
-    if (!result.obstacle && device.role == Role::Cooling && anyChange(result.now, switchesOff)) {
-      if (const auto trays = cooledOnlyBy(device, site_); !trays.empty()) {
-        result.obstacle = {Outcome::Blocked,
-                           fmt::format("nothing else cools {}; declare them Off too",
-                                       joined(foldNames(trays), ",")),
-                           Remedy::Plan};
-      }
     }
     if (!result.obstacle && !circumstances_.eraseConsent.contains(device.name) &&
         (anyChange(result.now, erases) || anyChange(result.later, erases))) {

@@ -43,26 +43,6 @@ std::vector<Need> suppliesOf(const Device& device, const Site& site) {
   return needs;
 }
 
-std::vector<std::string> cooledOnlyBy(const Device& unit, const Site& site) {
-  const auto mayRun = [&](const Device& device) {
-    return device.lifecycle == Lifecycle::Active && declaredPower(device, site) != Power::Off;
-  };
-  const auto takesOver = [&](const std::string& name) {
-    return name != unit.name && mayRun(site.inventory.at(name));
-  };
-  std::vector<std::string> trays;
-  for (const Rack& rack : site.inventory.racks()) {
-    if (std::ranges::count(rack.cooling, unit.name) == 0) continue;
-    if (std::ranges::any_of(rack.cooling, takesOver)) continue;
-    for (const auto role : {Role::Compute, Role::Switch}) {
-      for (const Device* tray : site.inventory.devicesIn(rack.name, role)) {
-        if (mayRun(*tray)) trays.push_back(tray->name);
-      }
-    }
-  }
-  return trays;
-}
-
 const Device* addressServiceOf(const Device& device, const Site& site) {
   if (!site.network.dhcp || (device.bmcMac.empty() && device.hostMac.empty())) return nullptr;
   return site.inventory.find(site.network.dhcp->device);

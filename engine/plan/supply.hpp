@@ -20,9 +20,6 @@ std::vector<const Device*> shelvesOf(const Device& device, const Site& site);
 /// What must be running before the device is switched on: its cooling, and then its shelves.
 std::vector<Need> suppliesOf(const Device& device, const Site& site);
 
-/// The active trays that are not declared off, in racks whose other cooling units all are.
-std::vector<std::string> cooledOnlyBy(const Device& unit, const Site& site);
-
 /// The service that gives the device an address. Null if none does.
 const Device* addressServiceOf(const Device& device, const Site& site);
 

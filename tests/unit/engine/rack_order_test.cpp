@@ -164,20 +164,6 @@ TEST_CASE("a saved plan starts no tray on cooling that has stopped since") {
   CHECK_THROWS_WITH(requireSameSupplies(plan, rig.environment()), doctest::Contains("r1-k01"));
 }
 
-TEST_CASE("a rack's last cooling unit is not switched off under its trays") {
-  Rig rig("r1-k[01-02],r1-c01");
-  const auto declareOff = [&](const char* device) {
-    rig.bmc.want({device}, {.key = kPower, .value = "off"});
-    rig.site.machines[device].power = Power::Off;
-  };
-  declareOff("r1-k01");
-  CHECK(rig.plan().obstacles.empty());
-  declareOff("r1-k02");
-  CHECK(rig.plan().devicesWith(Outcome::Blocked) == names("r1-k[01-02]"));
-  declareOff("r1-c01");
-  CHECK(rig.plan().obstacles.empty());
-}
-
 TEST_CASE("a tray is not shut down for an aux cycle that its held DPU forbids") {
   Rig rig("r1-c01,r1-d01");
   rig.bmc.want({"r1-c01"}, firmware());
