@@ -264,10 +264,11 @@ class Assessor {
     const bool comes =
         candidate.restarting || !awaited.empty() || (tray != nullptr && tray->restarting);
     candidate.hostComes = comes;
+    const bool booting = circumstances_.booting.contains(device.name);
     const auto deferred = std::erase_if(candidate.unseen, [&](const Sighting* sighting) {
       if (sighting->observation.remedy == Remedy::Accept) return false;  // It is another unit.
       const Resource& resource = sighting->resource;
-      const bool coming = comes || (resource.hosted && candidate.result.hasWork()) ||
+      const bool coming = comes || (resource.hosted && (booting || candidate.result.hasWork())) ||
                           std::ranges::any_of(resource.needs, [&](const Need& need) {
                             return std::ranges::any_of(
                                 need.devices, [&](const auto& name) { return hasWork(name); });

@@ -29,6 +29,7 @@ struct Circumstances {
   std::set<std::string> eraseConsent;
   std::set<std::string> supplying;  // Shelves and cooling units that were seen running.
   std::set<std::string> owedBoot;   // Trays whose switches have started since they last did.
+  std::set<std::string> booting;    // Hosts that a run started just before it was cut short.
 };
 
 /// What one device needs, or why it is left alone.

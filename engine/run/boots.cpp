@@ -1,5 +1,6 @@
 #include "engine/run/boots.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -36,6 +37,22 @@ std::optional<Time> lastBootOf(const std::string& device, Notes& notes) {
   Duration::rep count = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), count).ec != std::errc{}) return {};
   return Time(Duration(count));
+}
+
+std::set<std::string> leftBooting(const std::vector<Sighting>& sightings, Store& store, Time now) {
+  constexpr int kRecentSteps = 20;
+  const auto wasLeft = [&](const StepRecord& record) {
+    return record.step.boots && record.writes > 0 && now < record.startedAt + kLongestHostBoot &&
+           !store.runFinished(record.run);
+  };
+  std::set<std::string> booting;
+  for (const auto& [resource, seen] : sightings) {
+    if (resource.hosted && seen.state == Observation::State::Unreachable &&
+        std::ranges::any_of(store.history(resource.device, kRecentSteps), wasLeft)) {
+      booting.insert(resource.device);
+    }
+  }
+  return booting;
 }
 
 std::set<std::string> owedBoots(const std::vector<Sighting>& sightings, const Site& site,

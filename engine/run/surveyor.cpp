@@ -18,7 +18,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kPatience = 2min;
-constexpr Duration kLongestBoot = 15min;
 
 /// Until when the device, or its host, may be silent because something that it needs has only just
 /// been started.
@@ -32,11 +31,11 @@ Time silentUntil(const Device& device, bool hosted, const Environment& environme
     const auto at = lastBootOf(started->name, environment.store);
     if (at && *at <= environment.clock.now()) until = std::max(until, *at + takes);
   };
-  if (hosted) allow(&device, kLongestBoot);
+  if (hosted) allow(&device, kLongestHostBoot);
   allow(addressServiceOf(device, environment.site), kDhcpRetry);
   if (!isOnBusBar(device)) return until;
   for (const Device* shelf : shelvesOf(device, environment.site))
-    allow(shelf, hosted ? kLongestBoot : kControllerStart);
+    allow(shelf, hosted ? kLongestHostBoot : kControllerStart);
   return until;
 }
 
@@ -72,7 +71,7 @@ Verdict neverCameUp(const Look& look, const Observation& host) {
   }
   return {Outcome::Unreachable,
           fmt::format("its host did not answer within {} of its boot{}: {}",
-                      formatDuration(kLongestBoot),
+                      formatDuration(kLongestHostBoot),
                       stage.empty() ? "" : ", and its last boot stage is " + printable(stage, 80),
                       host.reason),
           host.remedy};
@@ -96,7 +95,7 @@ void judgeSilence(Look& look, const Device& device, Time firstLook,
       return;
     }
     const auto booted = resource.hosted ? lastBootOf(device.name, environment.store) : std::nullopt;
-    if (booted && *booted + kLongestBoot > firstLook) look.givenUp = neverCameUp(look, seen);
+    if (booted && *booted + kLongestHostBoot > firstLook) look.givenUp = neverCameUp(look, seen);
   }
 }
 

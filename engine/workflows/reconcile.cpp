@@ -125,7 +125,8 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
   plan = makePlan(reading.sightings, environment.site, environment.providers,
                   {store.holds(), reading.leases, std::move(openWrites), store.provenBundles(),
                    store.leftInVisits(), environment.clock.now(), eraseConsent,
-                   std::move(supplying), owedBoots(reading.sightings, environment.site, store)});
+                   std::move(supplying), owedBoots(reading.sightings, environment.site, store),
+                   leftBooting(reading.sightings, store, environment.clock.now())});
   for (auto& [device, verdict] : plan.obstacles) verdict.reason = environment.safe(verdict.reason);
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = environment.clock.now();

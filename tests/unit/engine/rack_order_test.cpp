@@ -155,6 +155,18 @@ TEST_CASE("killed anywhere, a targeted tray comes back on shelves that are not t
   }
 }
 
+TEST_CASE("a host that a killed run left booting is waited for") {
+  for (int moment = 0;; ++moment) {
+    Rig rig("r1-c01");
+    declareOn(rig, {"r1-c01"});
+    rig.os.bootTime = 3min;
+    rig.os.want({"r1-c01"}, {.key = "motd"});
+    if (!rig.runAndKill(rig.plan(), moment)) break;
+    CAPTURE(moment);
+    rig.converge();
+  }
+}
+
 TEST_CASE("a saved plan starts no tray on cooling that has stopped since") {
   Rig rig("r1-k01,r1-c01");
   declareOn(rig, {"r1-c01"});
