@@ -218,6 +218,9 @@ class RoundPlanner {
     StepIds first;
     const StepIds added = restart(activation, prefix, after, first);
     if (!guided) lastBoot_ = from != nullptr ? after : first;
+    // An aux cycle takes minutes, which need not follow the switches' own.
+    if (from == nullptr && activation == Activation::AuxCycle && steps_.disturbing.back().boots)
+      lastBoot_ = {steps_.disturbing.back().id};
     host_ = Power::On;
     bootDisturbs_ = true;
     return booted_ = guided ? follow(guided->after, added, true) : added;
@@ -252,7 +255,7 @@ class RoundPlanner {
   StepIds thisRound_;
   StepIds lastRound_;
   StepIds onHost_;                    // Quiet writes that a restart would cut short.
-  StepIds lastBoot_;                  // The steps that begin the latest boot,
+  StepIds lastBoot_;                  // The steps that hold back the latest boot,
   StepIds booted_;                    // and those that end it.
   std::vector<std::string> auxCuts_;  // They bound those of one more cycle.
   bool bootDisturbs_ = false;
