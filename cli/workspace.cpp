@@ -281,7 +281,7 @@ const Environment& Workspace::connect() {
 }
 
 const Environment& Workspace::connectToPlan() {
-  if (!options_.sim) readBundles(site_, Fetch::IfNeeded);
+  if (!options_.sim && !options_.local) readBundles(site_, Fetch::IfNeeded);
   return connect();
 }
 
