@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <span>
 
 #include "engine/base/text.hpp"
@@ -199,8 +200,8 @@ std::vector<YamlEdit> editOnce(std::string& text, const std::vector<YamlEdit>& e
     }
   }
   std::ranges::stable_sort(splices, {}, &Splice::begin);
-  for (auto splice = splices.rbegin(); splice != splices.rend(); ++splice) {
-    text.replace(splice->begin, splice->end - splice->begin, splice->text);
+  for (const Splice& splice : splices | std::views::reverse) {
+    text.replace(splice.begin, splice.end - splice.begin, splice.text);
   }
   return later;
 }

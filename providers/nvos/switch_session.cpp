@@ -156,7 +156,7 @@ void SwitchSession::forgetLogin() {
   context_.ssh.disconnect(device_.name);
 }
 
-void SwitchSession::expect(Credential credential) {
+void SwitchSession::expect(Credential credential) const {
   editNotes([&](Values& notes) { notes[kCredentialNote] = credentialName(credential); });
 }
 

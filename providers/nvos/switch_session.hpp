@@ -49,7 +49,7 @@ class SwitchSession {
   /// The password may have changed, or the system restarted. Closes the connections.
   void forgetLogin();
   /// Has the next login, in any run, begin with this password.
-  void expect(Credential credential);
+  void expect(Credential credential) const;
   void countRefusal();
 
   // These log in if need be.

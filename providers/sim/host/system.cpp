@@ -62,7 +62,9 @@ Words wordsOfLine(const std::string& line) {
 }
 
 void System::catchUp() {
-  if (!std::exchange(loaded_, true) && (stored_ = std::filesystem::exists(file_))) {
+  const bool first = !std::exchange(loaded_, true);
+  if (first) stored_ = std::filesystem::exists(file_);
+  if (first && stored_) {
     const json::value stored =
         json::parse(readFile(file_, kLargestSystemFile), {}, {.allow_invalid_utf8 = true});
     if (JsonView(stored)["format"].integer() != kSystemFormat) {
