@@ -18,8 +18,8 @@ using RackMembers = std::vector<Assessment*>;
 std::vector<Need> waitForSupplies(Assessment& device, const Site& site,
                                   const std::set<std::string>& supplying);
 
-/// Others wait for a shelf's power and not for its firmware, which may be due in a later wave. So it
-/// is switched on first.
+/// Others wait for a shelf's power and not for its firmware, which may be due in a later wave. So
+/// it is switched on first.
 void supplyFirst(Assessment& device);
 
 /// A switch that starts takes NVLink from every tray that may be running, so that is rack-wide.
