@@ -14,8 +14,8 @@ TEST_SUITE("ssh" * doctest::skip(lacksSshd())) {
   TEST_CASE_FIXTURE(Lab, "a file, or a part of one, arrives as it is") {
     startNode("n1");
     std::mt19937 random(1);
-    std::string content(9'000'001, '\0');
-    for (char& c : content) c = static_cast<char>(random());
+    std::string content;
+    while (content.size() < 9'000'001) content += static_cast<char>(random());
     folder.write("image", content);
     folder.write("empty", "");
     ssh::Client client(*secrets, notes);
