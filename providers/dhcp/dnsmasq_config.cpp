@@ -18,7 +18,7 @@ constexpr std::string_view kHost = "dhcp-host=";
 constexpr std::string_view kRecord = "host-record=";
 
 /// dnsmasq has no quoting that holds for every option.
-const std::string& plain(const std::string& text) {
+std::string plain(const std::string& text) {
   const auto isPlain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
            std::string_view(".-_:@").find(static_cast<char>(c)) != std::string_view::npos;
@@ -80,7 +80,7 @@ void addBooting(std::string& text, const BootServer& server) {
                            Client{"http-x86", {16}, boot_paths::kIpxeX86, true},
                            Client{"pxe-arm64", {11}, boot_paths::kIpxeArm64, false},
                            Client{"pxe-x86", {7, 9}, boot_paths::kIpxeX86, false}};
-  const auto& address = plain(server.address);
+  const auto address = plain(server.address);
   for (const auto& [tag, architectures, path, http] : clients) {
     for (const int number : architectures)
       text += fmt::format("dhcp-match=set:{},option:client-arch,{}\n", tag, number);
