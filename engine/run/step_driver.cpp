@@ -10,6 +10,7 @@
 #include "engine/plan/assessment.hpp"
 #include "engine/plan/graph.hpp"
 #include "engine/run/boots.hpp"
+#include "engine/run/flashing.hpp"
 
 namespace rackform {
 namespace {
@@ -53,28 +54,6 @@ const Device* heldTrayBehind(const Step& step, const Environment& environment) {
     if (tray->lifecycle == Lifecycle::Active && holds.contains(tray->name)) return tray;
   }
   return nullptr;
-}
-
-/// The gravest answer. A step cannot be made without its own target's controller, so that one's
-/// silence is an outage; any other's only leaves the answer unknown.
-Flasher::Flashing askWhetherFlashing(const std::string& device, const Step& step,
-                                     const Providers& providers) {
-  using State = Flasher::Flashing::State;
-  constexpr Duration kLongestFlash = 15min;
-  Flasher::Flashing gravest;
-  for (Flasher* flasher : providers.capabilities<Flasher>(device)) {
-    Flasher::Flashing answer;
-    try {
-      answer = flasher->flashing(device);
-    } catch (const Error& error) {
-      const bool own = std::ranges::count(step.targets, device) > 0;
-      if (own && dynamic_cast<PowerControl*>(flasher) != nullptr) throw;
-      answer = {State::Unknown, error.what(), kLongestFlash};
-    }
-    if (answer.state == State::Yes) return answer;
-    if (answer.longestFlash > gravest.longestFlash) gravest = std::move(answer);
-  }
-  return gravest;
 }
 
 }  // namespace
@@ -151,7 +130,9 @@ bool StepDriver::safeToCut() {
     return false;
   }
   for (const auto& device : step_.cuts) {
-    const auto flashing = askWhetherFlashing(device, step_, environment_.providers);
+    // A step cannot be made without its own target's controller.
+    const bool own = std::ranges::count(step_.targets, device) > 0;
+    const auto flashing = askIfFlashing(device, own, environment_);
     if (flashing.state == State::Yes) {
       end({Outcome::Blocked, fmt::format("{} is flashing: {}", device, flashing.detail),
            Remedy::Apply});

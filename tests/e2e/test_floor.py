@@ -11,6 +11,7 @@ import pytest
 from capture_server import serve
 from harness import document, wait_for
 from node_images import declare_image
+from whole_site import Shape
 
 FLOOR_COMMANDS = [
     "power on", "power off", "power cycle", "bmc reset", "locate", "console", "retry", "logs",
@@ -142,6 +143,21 @@ def test_a_rack_is_cycled_without_its_shelves_unless_aux_is_given(site):
     assert json.loads(lines[0])["unpowered"] == ["r1-c01", "r1-c02", "r1-s01"]
     assert switched(site, mark) in ("c s p s c", "c s p c")
     site.assert_converged()
+
+
+def delivered(site, **options):
+    """A tray with its DPU and an image to install, a switch tray with NVOS, and two shelves."""
+    site.deliver("nvidia-gb200", Shape(trays=1, switches=1, shelves=2))
+    site.apply("--allow-erase", "r001", **options)
+    return site
+
+
+def test_nobody_waits_out_an_install_on_a_switch_that_is_off(site):
+    delivered(site)
+    floor(site, "power off", "r001-s01", "--yes")
+    for command in ("bmc reset", "power off"):
+        done = floor(site, command, "r001", "--yes")
+        assert "cannot tell" not in done.stdout + done.stderr
 
 
 def test_a_cycle_passes_over_trays_that_are_dead_flashing_or_off(site):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/run/flashing.hpp"
 #include "engine/workflows/floor/errand.hpp"
 #include "engine/workflows/floor/waits.hpp"
 

@@ -69,19 +69,4 @@ Scene look(const Devices& devices, const Environment& environment, const Devices
   return scene;
 }
 
-Flasher::Flashing askIfFlashing(const std::string& device, const Providers& providers) {
-  Flasher::Flashing gravest;
-  const auto offered = providers.capabilities<Flasher>(device);
-  for (Flasher* flasher : std::set(offered.begin(), offered.end())) {
-    try {
-      auto answer = flasher->flashing(device);
-      if (answer.state == FlashState::Yes) return answer;
-      if (answer.state == FlashState::Unknown) gravest = std::move(answer);
-    } catch (const Error& error) {
-      gravest = {FlashState::Unknown, error.what(), kAnyFlash};
-    }
-  }
-  return gravest;
-}
-
 }  // namespace rackform::floor

@@ -13,9 +13,6 @@
 
 namespace rackform::floor {
 
-/// For a device that cannot even say how long its flashes take.
-inline constexpr Duration kAnyFlash = std::chrono::minutes(15);
-
 /// One device, as its management controller tells.
 struct Sight {
   std::optional<Verdict> unread;  // Why it could not be read.
@@ -44,8 +41,5 @@ struct Scene {
 Sight lookAt(const Resource& resource, bool toRestart, const Environment& environment);
 /// The same, side by side. Throws Error when interrupted.
 Scene look(const Devices& devices, const Environment& environment, const Devices& toRestart = {});
-
-/// The gravest answer of all that can flash a part of it. One that gives none is Unknown.
-Flasher::Flashing askIfFlashing(const std::string& device, const Providers& providers);
 
 }  // namespace rackform::floor

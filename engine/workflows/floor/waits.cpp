@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/base/text.hpp"
+#include "engine/run/flashing.hpp"
 #include "engine/run/observe.hpp"
 #include "engine/run/workers.hpp"
 #include "engine/workflows/floor/scene.hpp"
@@ -77,7 +78,7 @@ class Waiter final : public StepOwner {
     const Names fed = devicesOf(step);
     std::vector<Flasher::Flashing> answers(fed.size());
     forEachInParallel(fed.size(), [&](std::size_t at) {
-      answers[at] = askIfFlashing(fed[at], environment_.providers);
+      answers[at] = askIfFlashing(fed[at], false, environment_);
       for (Provider* provider : environment_.providers.all()) provider->leave(fed[at]);
     });
     Report report = Report::done();
