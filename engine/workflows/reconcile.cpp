@@ -154,11 +154,31 @@ void blockShortRacks(Plan& plan, const Environment& environment) {
   }
 }
 
+/// What a tray has passed says nothing of another unit, or of one that leaks. The evidence comes
+/// back if a later plan finds the same tray, and sound.
+void suspendDoubtfulEvidence(const Plan& plan, const Environment& environment) {
+  std::map<std::string, std::string> doubts;
+  for (const auto& [device, verdict] : plan.obstacles) {
+    if (verdict.remedy == Remedy::Accept) doubts[device] = "it looks replaced";
+  }
+  for (const auto& [device, detectors] : plan.leaks) doubts[device] = "it has shown a leak";
+  EvidenceUpdate update;
+  for (const auto& [device, doubt] : doubts) {
+    for (auto& [name, evidence] : environment.store.evidenceOf({device})) {
+      if (!evidence.expired.empty() || evidence.simulated != environment.simulated) continue;
+      evidence.expired = doubt;
+      update.evidence.emplace(name, std::move(evidence));
+    }
+  }
+  if (!update.evidence.empty()) environment.store.updateEvidence(update);
+}
+
 void addBurnIn(Reading& reading, const Environment& environment, bool again) {
   const Site& site = environment.site;
   Plan& plan = reading.plan;
   const auto before = plan.steps.size();
   const auto busy = burn_in::reviewEvidence(plan, reading.sightings, environment);
+  suspendDoubtfulEvidence(plan, environment);
   burn_in::carryJobs(plan, reading.openJobs, reading.leases, site);
   if (site.burnIn.declared) {
     std::vector<std::string> names;

@@ -336,6 +336,23 @@ def test_11_a_leak_under_load_powers_the_tray_off(site):
     assert "power off for a leak" in history
 
 
+def test_the_report_accepts_no_tray_that_leaks_or_looks_replaced(site):
+    def accepted():
+        return site.json("report")["totals"]["traysAccepted"]
+
+    burned_in(site).apply()
+    for fault in ("replaced-tray:r1-c01", "leak:r1-c01"):
+        site.sim("plan", faults=[fault], code=None)
+        assert accepted() == 1
+        site.assert_converged()
+        assert accepted() == 2
+    floor(site, "power off", "r1-c01", "--leak", "--yes", faults=["leak:r1-c01"])
+    assert accepted() == 1
+    site.sim("release", "r1-c01")
+    site.apply()
+    assert accepted() == 2
+
+
 def test_the_punch_list_names_the_part_that_burn_in_blames(site):
     burned_in(site).apply(faults=["dead-nvlink:r1-c01"], code=2)
     [row] = punch_list(site)

@@ -13,6 +13,7 @@
 #include "engine/workflows/burn_in/basis.hpp"
 #include "engine/workflows/burn_in/checks.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
+#include "engine/workflows/floor/holds.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -20,7 +21,11 @@ namespace {
 class Assessor {
  public:
   Assessor(const Site& site, Store& store, bool simulated)
-      : site_(site), store_(store), simulated_(simulated), quarantines_(store.quarantines()) {}
+      : site_(site),
+        store_(store),
+        simulated_(simulated),
+        quarantines_(store.quarantines()),
+        holds_(store.holds()) {}
 
   /// Every tray counts towards the minimum, and those in `selected` are listed.
   RackAcceptance assessRack(const Trays& trays, const std::set<const Device*>& selected) {
@@ -79,6 +84,11 @@ class Assessor {
   void assess(TrayAcceptance& tray) {
     tray.reason = whyUnusable(tray);
     if (tray.evidence && tray.reason.empty()) weigh(tray, *tray.evidence);
+    const auto hold = holds_.find(tray.device->name);
+    if (tray.evidence && hold != holds_.end() && floor::isForLeak(hold->second)) {
+      tray.standing = Standing::NotAccepted;
+      tray.reason = "it is held for a leak: " + hold->second.reason;
+    }
     if (const auto found = quarantines_.find(tray.device->name); found != quarantines_.end()) {
       tray.quarantine = found->second;
       tray.standing = Standing::Quarantined;
@@ -123,6 +133,7 @@ class Assessor {
   Store& store_;
   bool simulated_;
   std::map<std::string, Quarantine> quarantines_;
+  std::map<std::string, Hold> holds_;
   std::map<std::string, Stages> stages_;
 };
 
