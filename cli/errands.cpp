@@ -49,7 +49,7 @@ floor::LeakResponse answerLeaks(const floor::Leaks& leaks, bool asked, const Opt
                                 const Environment& environment) {
   if (leaks.empty()) return {};
   auto response = floor::containLeaks(leaks, asked, environment, withProgress(options));
-  printLeaks(leaks, response, options);
+  printLeaks(leaks, response, environment.site.inventory, options);
   return response;
 }
 

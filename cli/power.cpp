@@ -95,7 +95,7 @@ int powerOffForLeaks(const Options& options) {
       stopped.push_back(name);
     } else {
       shown.obstacles[name] = {Outcome::Blocked,
-                               "others depend on it; power it off with its racks, without --leak"};
+                               "others depend on it; power it off with its trays, without --leak"};
     }
   }
   printErrandPlan("Power off for a leak in " + workspace.title(),

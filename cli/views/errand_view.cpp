@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/views/output.hpp"
 #include "cli/views/trouble.hpp"
@@ -101,7 +102,7 @@ void printErrandResult(ErrandLines lines, const RunResult& result, const Options
 }
 
 void printLeaks(const floor::Leaks& leaks, const floor::LeakResponse& response,
-                const Options& options) {
+                const Inventory& inventory, const Options& options) {
   const ErrandLines lines{{"held", "Held", response.held},
                           {"poweredOff", "Powered off at once", response.poweredOff},
                           {"leftOn", "STILL ON", response.leftOn}};
@@ -117,9 +118,21 @@ void printLeaks(const floor::Leaks& leaks, const floor::LeakResponse& response,
   for (const auto& [device, leak] : leaks)
     text += fmt::format("LEAK on {}: {}\n", device, printable(leak.detectors));
   text += errandTable(lines);
-  if (!response.leftOn.empty()) {
-    text +=
-        fmt::format("    next: {} --leak\n", errandCommand(options, "power off", response.leftOn));
+  floor::Names alone;
+  std::set<std::string> together;
+  for (const auto& name : response.leftOn) {
+    if (floor::stopsAlone(inventory.at(name))) {
+      alone.push_back(name);
+    } else {
+      const auto cooled = floor::withWhatItCools(inventory.at(name), inventory);
+      together.insert(cooled.begin(), cooled.end());
+    }
+  }
+  if (!alone.empty())
+    text += fmt::format("    next: {} --leak\n", errandCommand(options, "power off", alone));
+  if (!together.empty()) {
+    text += fmt::format("    next: {}\n",
+                        errandCommand(options, "power off", {together.begin(), together.end()}));
   }
   if (!failed.empty())
     text += "It could NOT be powered off; do it by hand:\n" + troubleText(options, failed);

@@ -29,7 +29,7 @@ void printErrandPlan(const std::string& heading, const ErrandLines& lines, const
 void printErrandResult(ErrandLines lines, const RunResult& result, const Options& options);
 
 void printLeaks(const floor::Leaks& leaks, const floor::LeakResponse& response,
-                const Options& options);
+                const Inventory& inventory, const Options& options);
 
 /// "rackform power on SITE DEVICES --sim", ready to paste.
 std::string errandCommand(const Options& options, const std::string& verb,

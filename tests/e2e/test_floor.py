@@ -5,6 +5,8 @@ import io
 import json
 import os
 import pty
+import re
+import shlex
 import shutil
 
 import pytest
@@ -241,6 +243,17 @@ def test_11_a_leaks_power_off_overrides_a_hold_a_lease_and_a_flash(site, by):
             first.kill()
             first.communicate()
     assert "it shows a leak" in site.run("status", "site").stdout
+
+
+def next_command(text):
+    return shlex.split(re.search(r"next: rackform (.*)", text)[1])
+
+
+def test_the_command_given_for_a_leaking_cooling_unit_stops_it(site):
+    shown = whole_rack(site).apply(faults=["leak:cdu1"], code=2).stdout
+    site.run(*next_command(shown), "--yes", "--sim-fault", "leak:cdu1")
+    on = [name for name, power in powers(site).items() if power == "On"]
+    assert on == ["r1-p01", "r1-p02"]
 
 
 def test_11_a_saved_plan_looks_for_leaks_again(site):

@@ -53,12 +53,24 @@ Devices suspectedOfLeaks(const RunResult& result, const Inventory& inventory) {
   return suspects;
 }
 
+bool stopsAlone(const Device& device) {
+  return device.role == Role::Compute || device.role == Role::Switch || device.role == Role::Server;
+}
+
+Names withWhatItCools(const Device& unit, const Inventory& inventory) {
+  Devices devices{&unit};
+  for (const Rack* rack : racksOf({&unit}, inventory)) {
+    const auto [units, minimum] = coolingOf(*rack, inventory);
+    if (units.size() > minimum) continue;
+    const Devices trays = activeIn(*rack, {Role::Compute, Role::Switch}, inventory);
+    devices.insert(devices.end(), trays.begin(), trays.end());
+  }
+  return namesOf(devices);
+}
+
 std::optional<Step> emergencyStop(const Device& device, const Providers& providers) {
   const auto* controls = providers.capability<Controls>(device.name);
-  if (controls == nullptr || (device.role != Role::Compute && device.role != Role::Switch &&
-                              device.role != Role::Server)) {
-    return std::nullopt;
-  }
+  if (controls == nullptr || !stopsAlone(device)) return std::nullopt;
   Step off = controls->switchPower(device.name, Power::Off, true, device.name + "/leak-off");
   off.summary = "power off for a leak";
   off.authority = Step::Authority::Emergency;

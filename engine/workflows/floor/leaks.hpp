@@ -42,7 +42,12 @@ LeakResponse containLeaks(const Leaks& leaks, bool asked, const Environment& env
 void addLeakTroubles(RunResult& result, const Leaks& leaks, const LeakResponse& response,
                      Store& store);
 
-/// Pure. Empty unless it is a tray or a server: others would take what they feed down with them.
+/// Whether `--leak` stops it: the others would take what they feed down with them.
+bool stopsAlone(const Device& device);
+/// The cooling unit, and the trays that have no other and so must be powered off with it.
+Names withWhatItCools(const Device& unit, const Inventory& inventory);
+
+/// Pure. Empty unless it stops alone.
 std::optional<Step> emergencyStop(const Device& device, const Providers& providers);
 
 }  // namespace rackform::floor
