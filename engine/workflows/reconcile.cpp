@@ -32,11 +32,13 @@ void recordWhatWasSeen(const Plan& plan, const std::set<std::string>& differing,
     const auto obstacle = plan.obstacles.find(device);
     DeviceStatus status =
         statusAfter(obstacle == plan.obstacles.end() ? Verdict{} : obstacle->second);
-    if (obstacle == plan.obstacles.end() && differing.contains(device)) {
-      if (before[device].phase == Phase::Failed && before[device].declaration == declaration)
-        continue;
-      status = {Phase::Pending, "it differs from its declaration", Remedy::Apply};
+    const bool pending = obstacle == plan.obstacles.end() && differing.contains(device);
+    // The want of consent is this plan's, and no news of the device.
+    if ((pending || status.remedy == Remedy::Erase) && before[device].phase == Phase::Failed &&
+        before[device].declaration == declaration) {
+      continue;
     }
+    if (pending) status = {Phase::Pending, "it differs from its declaration", Remedy::Apply};
     status.since = plan.createdAt;
     status.declaration = declaration;
     statuses.emplace(device, std::move(status));

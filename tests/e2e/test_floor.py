@@ -336,6 +336,17 @@ def test_the_punch_list_names_a_failed_supply_until_it_is_replaced(site):
     assert punch_list(site) == []
 
 
+def test_a_failed_install_stays_on_the_punch_list_without_consent_to_erase(site):
+    never = {"faults": ["never-boots:r1-c01"]}
+    declare_image(site.racks(power="On"))
+    site.apply("--allow-erase", "r1", code=1, **never)
+    [row] = punch_list(site)
+    assert "consent" in site.sim("plan", **never).stdout
+    assert punch_list(site) == [row]
+    site.sim("retry", "--yes", code=2, **never)
+    assert punch_list(site) == [row]
+
+
 def burned_in(site, **compute):
     site.racks(trays=2, power="On", host="127.90.5.[1-2]", **compute)
     site.others.append(document("BurnIn", "burn-in", {"suite": "quick", "minimumTrays": 1}))
