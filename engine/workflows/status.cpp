@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/base/text.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 
@@ -47,6 +48,19 @@ DeviceStatus withAcceptance(DeviceStatus status, const burn_in::TrayAcceptance& 
   return status;
 }
 
+/// Otherwise the site may name the new unit already, and any other must stay out.
+bool declaresOldSerial(const Device& device, Store& store) {
+  if (device.serial.empty()) return false;
+  const Values notes = store.notes(device.name);
+  if (lowercase(valueOf(pinsIn(notes), "serial")) == lowercase(device.serial) ||
+      valueOf(notes, kAcceptedInPlaceOf) == device.serial) {
+    return true;
+  }
+  const DeviceStatus last = store.statuses()[device.name];
+  return last.remedy == Remedy::Accept &&
+         last.reason.find("the site declares " + device.serial + ";") != std::string::npos;
+}
+
 }  // namespace
 
 std::vector<DeviceStatus> statusOf(const std::vector<const Device*>& devices, const Site& site,
@@ -89,11 +103,14 @@ std::string serialOf(const Device& device, const Values& notes) {
   return valueOf(notes, kAcceptedInPlaceOf) == device.serial ? "" : device.serial;
 }
 
-Values acceptReplacement(const Device& device, Store& store) {
-  Values pins = forgetIdentity(device.name, store);
-  if (!device.serial.empty())
-    store.editNotes(device.name, [&](Values& notes) { notes[kAcceptedInPlaceOf] = device.serial; });
-  return pins;
+Replacement acceptReplacement(const Device& device, Store& store) {
+  const bool stale = declaresOldSerial(device, store);
+  Replacement old{forgetIdentity(device.name, store), stale ? device.serial : ""};
+  store.editNotes(device.name, [&](Values& notes) {
+    notes.erase(kAcceptedInPlaceOf);
+    if (stale) notes[kAcceptedInPlaceOf] = device.serial;
+  });
+  return old;
 }
 
 Values forgetIdentity(const std::string& device, Store& store) {

@@ -21,9 +21,15 @@ Values pinsIn(const Values& notes);
 /// that one's place. Empty if neither is known.
 std::string serialOf(const Device& device, const Values& notes);
 
-/// Does what forgetIdentity() does, and stops expecting the declared serial number. It may be the
-/// same unit still, so its quarantine and its failed logins stay.
-Values acceptReplacement(const Device& device, Store& store);
+struct Replacement {
+  Values pins;
+  std::string serial;  // The declared one, if it is no longer expected.
+};
+
+/// Does what forgetIdentity() does. It stops expecting the declared serial number if that is the
+/// pinned one, or if the device was last blocked for showing another. It may be the same unit
+/// still, so its quarantine and its failed logins stay.
+Replacement acceptReplacement(const Device& device, Store& store);
 
 /// Forgets the pinned certificate and serial number, and all else that was noted of the old unit,
 /// so that the next contact pins what is there now. Returns the pins.

@@ -429,3 +429,22 @@ def test_a_replaced_tray_goes_from_its_factory_password_to_accepted(site):
     assert site.json("explain", "r1-c01")["pinned"]["serial"] != row["serial"]
     assert punch_list(site) == []
     site.assert_converged(**new)
+
+
+def test_accept_keeps_expecting_a_serial_that_was_declared_for_the_new_unit(site):
+    site.overrides = {"r1-c01": {"serial": "OLD1"}}
+    site.racks(power="On").apply()
+    site.overrides = {"r1-c01": {"serial": "NEW2"}}
+    assert site.json("accept", "r1-c01")["accepted"][0]["inPlaceOf"] is None
+    wrong = {"faults": ["swapped-tray:r1-c01"]}
+    assert "the site declares NEW2" in site.apply(code=2, **wrong).stdout
+    assert site.json("accept", "r1-c01")["accepted"][0]["inPlaceOf"] == "NEW2"
+    site.assert_converged(**wrong)
+
+
+def test_accept_covers_a_trays_dpus_and_gives_the_consent_that_its_image_needs(site):
+    said = delivered(site).sim("accept", "r001-c01").stdout
+    plan = shlex.split(said.splitlines()[-1])[1:]
+    new = ["replaced-tray:r001-c01", "replaced-tray:r001-d01"]
+    site.run("apply", *plan[1:], "--yes", *(f"--sim-fault={fault}" for fault in new))
+    site.assert_converged(faults=new)
