@@ -41,6 +41,17 @@ Package rehearsedPackage(const Bundle& bundle) {
   return package;
 }
 
+/// Its stand-in would pass the check that a real apply makes of the file. A package has had it.
+void refuseIfDamaged(Bundle& bundle) {
+  if (bundle.package || bundle.file.empty() || !locate(bundle.artifact())) return;
+  try {
+    obtain(bundle.artifact());
+  } catch (const InvalidInput& invalid) {
+    bundle.package =
+        std::make_shared<const Package>(Package{.refusal = invalid.diagnostics().front().message});
+  }
+}
+
 }  // namespace
 
 void substituteBundles(Site& site, const std::filesystem::path& directory) {
@@ -48,6 +59,7 @@ void substituteBundles(Site& site, const std::filesystem::path& directory) {
   for (auto& [name, baseline] : site.baselines) {
     describeBundles(baseline, BundleCheck::Local);
     for (auto& bundle : baseline.bundles) {
+      refuseIfDamaged(bundle);
       if (bundle.package) {
         bundle.package = std::make_shared<const Package>(rehearsedPackage(bundle));
         if (bundle.package->givesVersions) bundle.versions = bundle.package->versions();

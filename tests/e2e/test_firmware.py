@@ -122,6 +122,13 @@ def test_a_bad_bundle_stops_an_apply_and_no_status(site, content, role, cause):
     site.sim("status")
 
 
+def test_a_rehearsal_refuses_a_file_with_another_digest(site):
+    site.racks(power="On").firmware(GB200_BUNDLES)
+    (site.folder / "hmc.fwpkg").write_bytes(b"another file")
+    assert "not the declared" in site.apply(code=1).stderr
+    assert site.events("write") == []
+
+
 def test_validate_finds_a_cut_off_bundle_and_a_contradiction(site):
     declare(site.racks(), package()[:-1])
     assert "is cut off" in site.run("validate", "site", code=1).stderr
