@@ -13,9 +13,13 @@ int runLocate(const Options& options) {
   const floor::Devices named = selectedControllers(workspace);
   const Environment& environment = workspace.connect();
   const auto scene = floor::look(named, environment);
-  const RunResult result =
-      execute(floor::planLocate(named, !options.off, scene, environment.providers), environment,
-              [](const Event& /*event*/) {});
+  RunResult result = execute(floor::planLocate(named, !options.off, scene, environment.providers),
+                             environment, [](const Event& /*event*/) {});
+
+  std::set<std::string> unlit;
+  for (const auto& [name, verdict] : result.troubles) {
+    if (verdict.reason.ends_with("no identify LED")) unlit.insert(name);
+  }
 
   std::vector<std::vector<std::string>> rows{{"NAME", "RACK", "SLOT", "SERIAL", "LIGHT"}};
   json::array devices;
@@ -24,14 +28,16 @@ int runLocate(const Options& options) {
     std::string serial = scene.of(*device).facts.serial;
     if (serial.empty()) serial = serialOf(*device, environment.store.notes(device->name));
     const bool done = !result.troubles.contains(device->name);
+    const char* undone = unlit.contains(device->name) ? "has none" : "not switched";
     rows.push_back({device->name, device->rack, slot > 0 ? std::to_string(slot) : "", serial,
-                    done ? (options.off ? "off" : "lit") : "not switched"});
+                    done ? (options.off ? "off" : "lit") : undone});
     devices.emplace_back(json::object{{"name", device->name},
                                       {"rack", textOrNull(device->rack)},
                                       {"slot", slot > 0 ? json::value(slot) : nullptr},
                                       {"serial", textOrNull(serial)},
                                       {"lit", done ? json::value(!options.off) : nullptr}});
   }
+  for (const auto& name : unlit) result.troubles.erase(name);
   const auto troubles = troublesFrom(result.troubles, {}, {});
   if (options.json) {
     printJson({{"simulated", workspace.simulated()},

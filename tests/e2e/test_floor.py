@@ -287,6 +287,10 @@ def test_locate_tells_the_place_even_of_a_dead_or_held_tray(site):
     assert len(site.events("write")) == writes + 2
 
 
+def test_a_device_without_a_light_does_not_fail_locate(site):
+    assert re.search(r"r1-s01 .* has none", whole_rack(site).sim("locate", "r1").stdout)
+
+
 def test_retry_takes_only_what_was_given_up_on(site):
     site.racks(trays=3, power="On").apply(faults=["dead:r1-c0[1-2]"], code=1)
     site.sim("hold", "r1-c02")
