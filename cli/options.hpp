@@ -37,6 +37,7 @@ struct Options {
   bool lift = false;
   std::vector<std::string> allowErase;  // Selectors.
   bool all = false;
+  bool retrying = false;  // No flag: this apply is a `retry`.
 
   std::string statusFormat = "text";
 

@@ -63,6 +63,7 @@ int runRetry(const Options& options) {
   if (due.empty()) return kExitSuccess;
   Options narrowed = options;
   narrowed.targets = {folded(due)};
+  narrowed.retrying = true;
   return runApply(narrowed);
 }
 

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/views/errand_view.hpp"
 #include "cli/views/output.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
+#include "engine/workflows/floor/holds.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -19,13 +21,21 @@ std::string ageText(std::optional<Duration> age, bool varies) {
                                         : (varies ? " for up to " : " for ") + formatDuration(*age);
 }
 
+/// `power on` lifts the hold of a power-off, and starts the devices in order.
+std::string commandAfter(const Options& options, const Trouble& trouble,
+                         const std::vector<std::string>& devices) {
+  if (trouble.remedy == Remedy::Release && floor::isForPowerOff(floor::holdToldOf(trouble.reason)))
+    return errandCommand(options, "power on", devices);
+  return nextCommand(options, trouble.remedy, devices);
+}
+
 json::object troubleObject(const Options& options, const Trouble& trouble, const char* deviceKey,
                            const char* labelKey) {
   return {{deviceKey, trouble.device},
           {labelKey, trouble.label},
           {"reason", trouble.reason},
           {"ageSeconds", trouble.age ? json::value(trouble.age->count() / 1000) : nullptr},
-          {"next", textOrNull(nextCommand(options, trouble.remedy, {trouble.device}))}};
+          {"next", textOrNull(commandAfter(options, trouble, {trouble.device}))}};
 }
 
 }  // namespace
@@ -61,7 +71,7 @@ std::string nextCommand(const Options& options, Remedy remedy,
   std::string_view verb = enumName(remedy);
   if (remedy == Remedy::BurnIn) verb = "burn-in run";
   if (remedy == Remedy::Lift) verb = "quarantine";
-  if (remedy == Remedy::Erase) verb = "apply";
+  if (remedy == Remedy::Erase) verb = options.retrying ? "retry" : "apply";
   std::string command = fmt::format("rackform {} {}", verb, shellWord(options.site));
   if (remedy == Remedy::BurnIn) {
     command += " --only-due";  // With no target, since a tray is tested beside others.
@@ -69,6 +79,7 @@ std::string nextCommand(const Options& options, Remedy remedy,
   } else if (remedy == Remedy::Lift) {
     command += " " + shellWord(folded(devices)) + " --lift";
   } else if (remedy == Remedy::Erase) {
+    if (options.retrying) command += " " + shellWord(folded(devices));
     command += " --allow-erase " + shellWord(folded(devices));
   } else if (remedy == Remedy::Explain) {
     command += " " + shellWord(devices.front());
@@ -108,7 +119,9 @@ std::string troubleText(const Options& options, const std::vector<Trouble>& trou
   for (const auto& [first, devices, oldest, agesVary] : causes) {
     text += fmt::format("  {}: {}{}{}\n", folded(devices), first->label, ageText(oldest, agesVary),
                         first->reason.empty() ? "" : ": " + printable(first->reason));
-    const auto next = nextCommand(options, first->remedy, devices);
+    if (floor::isForLeak(floor::holdToldOf(first->reason)))
+      text += "    first: have the leak found and mended\n";
+    const auto next = commandAfter(options, *first, devices);
     if (!next.empty()) text += "    next: " + printable(next, 100'000) + "\n";
   }
   return text;

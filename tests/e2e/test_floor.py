@@ -78,6 +78,10 @@ def test_11_a_manual_power_off_outranks_the_site(site):
     site.sim("hold", "r1-c02", "--reason", "reseating a cable")
     floor(site, "power off", "r1", "--yes", "--reason", "ticket 4711")
     assert "ticket 4711" in site.apply(code=2).stdout
+    assert [one["next"] for one in site.statuses().values()] == [
+        "rackform power on site r1-c01 --sim",
+        "rackform release site r1-c02 --sim",
+    ]
     assert powers(site) == {"r1-c01": "Off", "r1-c02": "Off"}
 
     floor(site, "power on", "r1", "--yes")
@@ -204,6 +208,7 @@ def test_11_a_leak_sets_a_hold_and_the_policy_powers_it_off(site):
     shown = site.apply(code=2, **leaks).stdout
     assert "Powered off at once  r1-c01" in shown
     assert "rackform power off site r1-c02 --sim --leak" in shown
+    assert "mended\n    next: rackform release" in site.sim("status").stdout
     assert [row["name"] for row in punch_list(site)] == ["r1-c01", "r1-c02"]
     site.apply(code=2)  # The detectors have dried.
     floor(site, "power on", "r1-c01", "--yes", code=2)
@@ -347,8 +352,11 @@ def test_a_failed_install_stays_on_the_punch_list_without_consent_to_erase(site)
     [row] = punch_list(site)
     assert "consent" in site.sim("plan", **never).stdout
     assert punch_list(site) == [row]
-    site.sim("retry", "--yes", code=2, **never)
+    shown = site.sim("retry", "--yes", code=2, **never).stdout
     assert punch_list(site) == [row]
+    assert next_command(shown)[0] == "retry"
+    site.run(*next_command(shown), "--yes")
+    site.assert_converged()
 
 
 def burned_in(site, **compute):

@@ -19,6 +19,13 @@ bool isForPowerOff(const Hold& hold) {
   return hold.by.ends_with(kByPowerOff);
 }
 
+Hold holdToldOf(std::string_view reason) {
+  const std::string opening = heldVerdict({}).reason;
+  if (!reason.starts_with(opening)) return {};
+  reason.remove_prefix(opening.size());
+  return {.by = std::string(reason.substr(0, reason.find(": ")))};
+}
+
 bool holdForLeak(const std::string& device, const std::string& detectors, Store& store, Time now) {
   std::string reason = "it shows a leak: " + detectors;
   const auto holds = store.holds();

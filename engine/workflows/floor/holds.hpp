@@ -15,6 +15,8 @@ inline constexpr const char* kLeakWatch = "leak detection";
 /// Such a hold keeps load off the whole rack, and only `release` ends it.
 bool isForLeak(const Hold& hold);
 bool isForPowerOff(const Hold& hold);
+/// Who set the hold that a verdict or a status tells of; nobody, if it tells of none.
+Hold holdToldOf(std::string_view reason);
 
 /// Returns false if it is held for a leak already. A person's reason is kept in the new one.
 bool holdForLeak(const std::string& device, const std::string& detectors, Store& store, Time now);
