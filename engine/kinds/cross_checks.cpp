@@ -107,6 +107,8 @@ class LeaseCheck {
     if (!device.bmcMac.empty() && source.address != nullptr) {
       checkAddress(device, *source.address, device.bmc.host, "bmc", &Subnet::holdsBmcs);
       checkName(device, *source.name, device.name + "-bmc");
+    } else if (source.address != nullptr && isAtGateway(device)) {
+      complaints_.add(*source.address, "the 'bmc' of ", device.name, " is at a gateway's address");
     }
     if (device.hostMac.empty()) return;
     if (source.hostSource != nullptr) {
@@ -119,6 +121,14 @@ class LeaseCheck {
   }
 
  private:
+  /// On another port, the gateway may be forwarding to it.
+  bool isAtGateway(const Device& device) const {
+    constexpr int kHttpsPort = 443;
+    return device.bmc.port == kHttpsPort &&
+           std::ranges::count(lowering_.site.network.subnets, device.bmc.host, &Subnet::gateway) >
+               0;
+  }
+
   void checkAddress(const Device& device, const Node& source, const std::string& text,
                     const std::string& key, bool Subnet::* holds) {
     const auto address = parseIpv4(text);

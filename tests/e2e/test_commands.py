@@ -206,3 +206,13 @@ def test_a_checkout_moves_together_with_its_saved_plan(site, tmp_path_factory):
 def test_a_role_that_the_usual_builder_lacks_is_a_warning(site):
     site.racks().firmware({"bios": {"HGX_FW_CPU_*": "34"}})
     assert "nvidia-gb200 has no role 'bios'" in site.run("validate", "site").stderr
+
+
+def test_validate_refuses_a_cooling_unit_at_a_gateways_address(site):
+    subnet = {"cidr": "127.91.0.0/24", "gateway": "127.91.0.1", "holds": ["bmc"]}
+    network = {"subnets": {"bmc": subnet}, "dhcp": {"interfaces": ["eno1"]}}
+    unit = {"bmc": "127.91.0.2"}
+    site.others = [document("Network", "net", network), document("CoolingUnit", "cdu1", unit)]
+    site.run("validate", "site")
+    unit["bmc"] = subnet["gateway"]
+    assert "gateway's address" in site.run("validate", "site", code=1).stderr
