@@ -59,7 +59,7 @@ std::string changeLines(const std::vector<PlannedChange>& changes, bool deferred
 
 std::string disturbanceLines(const Plan& plan) {
   constexpr std::array kEffects{"nothing that runs is restarted",
-                                "the BMC restarts; the host stays up",
+                                "only the management controller restarts",
                                 "the host is rebooted, or shut down if it is to be off",
                                 "the host goes down while the whole tray is power-cycled"};
   std::map<Activation, Names, std::greater<>> disturbed;
@@ -99,7 +99,7 @@ std::string rolloutLines(const Plan& plan) {
   if (waves.empty()) return text;
   if (std::ranges::any_of(
           plan.visits, [](const auto& one) { return one.wave == 0 && one.devices.size() > 1; })) {
-    text += fmt::format("  Within a visit, too, each new bundle goes to {} first.\n",
+    text += fmt::format("  Where several change together, each new bundle goes to {} first.\n",
                         counted(static_cast<std::size_t>(plan.rollout.canary), "device"));
   }
   return text +

@@ -162,7 +162,7 @@ Report NodeSteps::check(const Step& step, const Attempt& attempt) {
     // Another provider's change may have just restarted it.
     const Time since = std::max(attempt.firstLook, attempt.startedAt);
     if (!error.details().transient || clock_.now() - since >= kLongestHostBoot) throw;
-    return Report::waiting(kVerifyInterval, std::string("waiting for its host: ") + error.what());
+    return Report::waiting(kVerifyInterval, std::string("no answer yet: ") + error.what());
   }
   if (seen.work.actions.empty()) return Report::done();
   return refusal(node, step, attempt, seen).value_or(Report::ready(id, describeLeft(seen.work)));
@@ -204,7 +204,7 @@ Report NodeSteps::verify(const ManagedNode& node, const Step& step, const Attemp
     return Report::failed("after the boot, " + describeLeft(seen.work));
   } catch (const Unreachable& error) {
     if (!error.details().transient) throw;
-    if (waited < kLongestHostBoot) return Report::waiting(kVerifyInterval, "waiting for its host");
+    if (waited < kLongestHostBoot) return Report::waiting(kVerifyInterval, "no answer yet");
     return Report::failed(fmt::format("its host has not answered in the {} since its boot: {}",
                                       formatDuration(waited), error.what()));
   }
