@@ -24,21 +24,27 @@ TEST_CASE("a sheet imports alike however it was saved") {
       "rack,type,slot,serial,bmc_mac,password\n"
       "r001,compute,4,007,02:00:00:00:00:0a,\"a,\"\"b;\"\n"
       "r001,switch,3,008,02:00:00:00:00:0b,c\n");
-  for (const auto& sheet : std::vector<std::string>{
-           "\xEF\xBB\xBFRack;Type;Slot;S/N;BMC MAC Address;Factory Password\r\n"
-           "r001;Compute Tray;4;007;02-00-00-00-00-0A;\"a,\"\"b;\"\r\n"
-           "r001;NVLink Switch Tray;3;008;0200.0000.000B;c\r\n;;;;;\r\n",
-           utf16("PASSWORD\tMAC (BMC)\tSERIAL NO.\tSLOT #\tRACK\r\n"
-                 "c\t02000000000b\t008\t3\tR001\r\na,\"b;\t02000000000a\t007\t4\tR001"),
-           "sep=;\nDelivery 17, hall 4;;\n\n;Rack No;Position;Serial;MAC;Pwd;Notes\n"
-           ";1;4.0;=\"007\";2:0:0:0:0:a;\"a,\"\"b;\";\"two\nlines\"\n\n"
-           ";;3;'008;02 00 00 00 00 0b;c\n;Total;;2\n",
-           "rack, slot, serial, bmcMac, password\r Rack 1 , c03, 007\u00a0, 02000000000a, "
-           "\"a,\"\"b;\"\r"
-           "slot,rack,password,serial,bmcMac\rr001-s01,r001,c,008,02000000000b\r"
-           "c01,r001,,N/A,-\r",
-           "rack|type|tray|serial|ipmi mac|password\nr001|node|3|007|02000000000a|a,\"b;\n"
-           "r001|NVSwitch|1|008|02000000000b|c\nr001|Management switch|1|X|02000000000c|d\n"}) {
+  const std::string withByteOrderMark =
+      "\xEF\xBB\xBFRack;Type;Slot;S/N;BMC MAC Address;Factory Password\r\n"
+      "r001;Compute Tray;4;007;02-00-00-00-00-0A;\"a,\"\"b;\"\r\n"
+      "r001;NVLink Switch Tray;3;008;0200.0000.000B;c\r\n;;;;;\r\n";
+  const std::string asUtf16 = utf16(
+      "PASSWORD\tMAC (BMC)\tSERIAL NO.\tSLOT #\tRACK\r\n"
+      "c\t02000000000b\t008\t3\tR001\r\na,\"b;\t02000000000a\t007\t4\tR001");
+  const std::string withTitleAndTotal =
+      "sep=;\nDelivery 17, hall 4;;\n\n;Rack No;Position;Serial;MAC;Pwd;Notes\n"
+      ";1;4.0;=\"007\";2:0:0:0:0:a;\"a,\"\"b;\";\"two\nlines\"\n\n"
+      ";;3;'008;02 00 00 00 00 0b;c\n;Total;;2\n";
+  const std::string withRepeatedHeader =
+      "rack, slot, serial, bmcMac, password\r Rack 1 , c03, 007\u00a0, 02000000000a, "
+      "\"a,\"\"b;\"\r"
+      "slot,rack,password,serial,bmcMac\rr001-s01,r001,c,008,02000000000b\r"
+      "c01,r001,,N/A,-\r";
+  const std::string withPipes =
+      "rack|type|tray|serial|ipmi mac|password\nr001|node|3|007|02000000000a|a,\"b;\n"
+      "r001|NVSwitch|1|008|02000000000b|c\nr001|Management switch|1|X|02000000000c|d\n";
+  for (const auto& sheet :
+       {withByteOrderMark, asUtf16, withTitleAndTotal, withRepeatedHeader, withPipes}) {
     CAPTURE(sheet);
     CHECK(siteFrom(sheet) == clean);
   }
