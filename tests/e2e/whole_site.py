@@ -77,7 +77,7 @@ def specs(builder: str, shape: Shape) -> dict[str, Spec]:
     made = BUILDERS[builder]
     connectx = {"gb200": {"ConnectX-7*": "28.46.3048"}, "gb300": {"ConnectX-8*": "40.47.1026"}}
     versions = made.versions | EVERY_RACK | {"connectx": connectx[made.gpu]}
-    bios = {"NWSK006": "NWSK006Enabled"} if builder == "lenovo-gb300" else {"EInj": False}
+    bios: Spec = {"NWSK006": "NWSK006Enabled"} if builder == "lenovo-gb300" else {"EInj": False}
     managed = {"power": "On", "firmware": "whole"}
     compute = {"count": shape.trays, "slots": shape.tray_slots, "gpusPerTray": 4, "gpu": made.gpu}
     return {
