@@ -134,7 +134,9 @@ class RoundPlanner {
     if (guided)
       after = bootFrom(guided->from, step.id, follow(guided->before, after, disturbs), disturbs);
     after = follow(step, after, disturbs);
-    if (!guided) lastBoot_ = after;
+    if (!disturbs) appendIds(onHost_, after);
+    // After an activation it finds the host on already.
+    if (!guided && (host_ != Power::On || lastBoot_.empty())) lastBoot_ = after;
     if (guided) after = follow(guided->after, after, disturbs);
     bootDisturbs_ = disturbs;
     return booted_ = after;
@@ -254,7 +256,7 @@ class RoundPlanner {
   std::map<std::string, Progress> progress_;
   StepIds thisRound_;
   StepIds lastRound_;
-  StepIds onHost_;                    // Quiet writes that a restart would cut short.
+  StepIds onHost_;                    // Quiet steps that a restart must not meet.
   StepIds lastBoot_;                  // The steps that hold back the latest boot,
   StepIds booted_;                    // and those that end it.
   std::vector<std::string> auxCuts_;  // They bound those of one more cycle.
