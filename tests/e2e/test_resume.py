@@ -14,8 +14,9 @@ def kill_at(site, event, *flags):
 
 def test_5_a_half_done_visit_keeps_its_place_in_the_budget(site):
     site.rollout = {"budget": {"trays": 1}}
-    site.racks(trays=3, power="On").apply()
-    site.compute["bios"] = {"EGM": True}
+    # Verifying a setting waits out the first boot, which could otherwise pick up the next one.
+    site.racks(trays=3, power="On", bios={"EmbeddedUefiShell": "Disabled"}).apply()
+    site.compute["bios"]["EGM"] = True
     kill_at(site, "write", "--target", "r1-c03")
     site.apply()
     site.assert_converged()
