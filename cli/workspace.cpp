@@ -49,7 +49,7 @@ class ProviderSet {
     add(redfish::makeProvider(site, secrets, notes, clock, timeScale));
     add(boot::makeProvider(site, secrets, notes, clock, providers_));
     add(node::makeSshProvider(site, secrets, notes, clock));
-    add(nvos::makeProvider(site, secrets, notes, clock));
+    add(nvos::makeProvider(site, secrets, notes, clock, providers_));
     add(dhcp::makeProvider(site, secrets, notes, clock));
   }
 

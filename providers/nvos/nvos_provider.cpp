@@ -6,6 +6,7 @@
 
 #include "providers/clients/artifacts_bundles.hpp"
 #include "providers/nvos/diff_switch.hpp"
+#include "providers/nvos/hazards.hpp"
 #include "providers/nvos/payload.hpp"
 #include "providers/nvos/read_logs.hpp"
 #include "providers/nvos/steps.hpp"
@@ -15,8 +16,11 @@ namespace {
 
 class NvosProvider final : public Provider, public Flasher, public LogSource {
  public:
-  NvosProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock)
-      : ssh_(secrets, notes, kMostShells), context_{site, secrets, notes, clock, http_, ssh_} {
+  NvosProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
+               const Providers& others)
+      : others_(others),
+        ssh_(secrets, notes, kMostShells),
+        context_{site, secrets, notes, clock, http_, ssh_} {
     for (const auto& device : site.inventory.devices()) {
       if (device.role == Role::Switch && device.lifecycle == Lifecycle::Active &&
           site.machines.at(device.name).switchOs) {
@@ -68,7 +72,10 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
   }
 
   Report check(const Step& step, const Attempt& attempt) override {
-    return call(&Verb::check, step, attempt);
+    Report report = call(&Verb::check, step, attempt);
+    const bool aboutToWrite = report.state == Report::State::Ready &&
+                              attempt.stage == Attempt::Stage::Fresh && !step.carriedFrom;
+    return aboutToWrite ? findHazard(others_, step, attempt).value_or(std::move(report)) : report;
   }
   Report start(const Step& step, const Attempt& attempt) override {
     return call(&Verb::start, step, attempt);
@@ -151,6 +158,7 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
     });
   }
 
+  const Providers& others_;
   http::Client http_{kMostIdleRequests};
   ssh::Client ssh_;
   Context context_;
@@ -160,8 +168,8 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
 }  // namespace
 
 std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
-                                       const Clock& clock) {
-  return std::make_unique<NvosProvider>(site, secrets, notes, clock);
+                                       const Clock& clock, const Providers& others) {
+  return std::make_unique<NvosProvider>(site, secrets, notes, clock, others);
 }
 
 }  // namespace rackform::nvos

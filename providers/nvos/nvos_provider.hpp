@@ -12,6 +12,6 @@ namespace rackform::nvos {
 /// The operating system of the switch trays: its password, its image and their firmware.
 /// The arguments must outlive it.
 std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
-                                       const Clock& clock);
+                                       const Clock& clock, const Providers& others);
 
 }  // namespace rackform::nvos

@@ -170,6 +170,22 @@ def test_3_another_certificate_gets_no_password(rack):
     assert len(rack.events("nvos-login-refused")) == refused
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("leak", "reads Critical"), ("swapped-tray", "serial number has changed")],
+)
+@pytest.mark.parametrize("due", ["install", "power cycle"])
+def test_3_a_hazard_that_follows_the_plan_stops_nvos(rack, fault, cause, due):
+    rack.with_switches().apply()
+    if due == "power cycle":
+        rack.meanwhile(partitions={"1": "nvos-25.02.2445", "2": "nvos-25.02.4317"}, next="2")
+    rack.switch_firmware({"nvos": BUNDLES["nvos"]}).sim("plan", "--out", "saved")
+    writes = rack.events("write")
+    words = ("apply", "saved", "--yes", "--sim", "--sim-fault", f"{fault}:{SWITCH}")
+    assert cause in rack.run(*words, code=2).stdout
+    assert rack.events("write") == writes
+
+
 @pytest.mark.parametrize("more", [[], ["tasks-unreadable"]], ids=["jobs listed", "no listing"])
 def test_5_a_lost_answer_repeats_nothing(rack, more):
     rack.with_switches(["switch-bios", "nvos"])
