@@ -12,9 +12,9 @@
 #include "cli/views/output.hpp"
 #include "engine/base/text.hpp"
 #include "providers/clients/http.hpp"
+#include "providers/clients/login_budget.hpp"
 #include "providers/clients/site_secrets.hpp"
 #include "providers/clients/ssh.hpp"
-#include "providers/redfish/login_budget.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -77,9 +77,8 @@ void requireSameUnit(const Device& device, const BmcAccess& access, const Values
 
 /// The account is the one that Redfish logs in to, so the two share their count of failures.
 std::unique_ptr<ssh::Terminal> openConsole(ssh::Client& client, const ssh::Target& target,
-                                           const std::string& password,
-                                           redfish::LoginBudget budget) {
-  if (budget.refusals(password) >= redfish::LoginBudget::kMostRefusals || !budget.reserve()) {
+                                           const std::string& password, LoginBudget budget) {
+  if (budget.refusals(password) >= LoginBudget::kMostRefusals || !budget.reserve()) {
     throw Error(
         fmt::format("logins to {} have failed; so as not to lock its account, none is "
                     "tried for {}",

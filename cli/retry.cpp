@@ -6,7 +6,7 @@
 #include "cli/views/trouble.hpp"
 #include "cli/workspace.hpp"
 #include "engine/workflows/status.hpp"
-#include "providers/redfish/login_budget.hpp"
+#include "providers/clients/login_budget.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -17,7 +17,7 @@ void forgetRefusedPasswords(const Device& device, Workspace& workspace) {
   if (!device.hasBmc()) return;
   const BmcAccess& access = *workspace.site().machines.at(device.name).access;
   const VirtualClock clock(workspace.now());
-  redfish::LoginBudget(workspace.store(), clock, device.name, access.username, access.lockoutWindow)
+  LoginBudget(workspace.store(), clock, device.name, access.username, access.lockoutWindow)
       .forgetRefusals();
 }
 

@@ -3,9 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <set>
 #include <utility>
 
 #include "engine/base/text.hpp"
@@ -15,12 +12,10 @@ namespace {
 
 constexpr const char* kCredentialNote = "nvos.credential";  // Which password worked last.
 constexpr const char* kRefusalsNote = "nvos.refusals";      // Their times, since the last login.
+/// NVOS locks an account at the fifth refusal in a row.
+constexpr std::size_t kMostRefusals = 4;
 
 }  // namespace
-
-std::string credentialName(Credential credential) {
-  return std::array{"declared", "previous", "factory"}.at(static_cast<std::size_t>(credential));
-}
 
 SwitchSession::SwitchSession(const Context& context, const Device& device)
     : context_(context),
@@ -28,44 +23,19 @@ SwitchSession::SwitchSession(const Context& context, const Device& device)
       intent_(*context.site.machines.at(device.name).switchOs),
       sshAccess_(std::make_shared<SshAccess>(
           SshAccess{.username = access().username, .timeout = access().timeout})),
-      api_(context.http, context.notes, device.name, intent_) {}
+      api_(context.http, context.notes, device.name, intent_),
+      budget_(context.notes, context.clock, device.name,
+              LoginBudget::Limit{kRefusalsNote, kMostRefusals}, access().lockoutWindow) {}
 
 void SwitchSession::editNotes(const std::function<void(Values&)>& edit) const {
   context_.notes.editNotes(device_.name, edit);
 }
 
-std::optional<SecretRef> SwitchSession::referenceTo(Credential credential) const {
-  if (credential == Credential::Declared) return access().password;
-  return credential == Credential::Previous ? access().previousPassword : access().factoryPassword;
-}
-
 ssh::Target SwitchSession::shellWith(Credential credential) const {
   return {.device = device_.name,
           .host = {{intent_.api.host, intent_.sshPort}, sshAccess_},
-          .password = referenceTo(credential),
+          .password = referenceTo(credential, access()),
           .pin = "nvosHostKey"};
-}
-
-std::vector<Time> SwitchSession::recentRefusals(const Values& notes) const {
-  std::vector<Time> times;
-  for (const auto& entry : split(valueOf(notes, kRefusalsNote), ',')) {
-    std::int64_t milliseconds = 0;
-    std::from_chars(entry.data(), entry.data() + entry.size(), milliseconds);
-    const Time time{Duration(milliseconds)};
-    if (time > context_.clock.now() - access().lockoutWindow) times.push_back(time);
-  }
-  return times;
-}
-
-void SwitchSession::countRefusal() {
-  editNotes([&](Values& notes) {
-    std::string entries;
-    for (const Time time : recentRefusals(notes)) {
-      entries += fmt::format("{},", time.time_since_epoch().count());
-    }
-    notes[kRefusalsNote] =
-        entries + std::to_string(context_.clock.now().time_since_epoch().count());
-  });
 }
 
 /// The API may refuse an expired password just as it does a wrong one. SSH tells them apart.
@@ -86,53 +56,37 @@ std::optional<Login> SwitchSession::tryLogin(Credential credential, const std::s
 
 Login SwitchSession::findLogin() {
   api_.establishTrust();
-  const Values before = notes();
-  const std::string hint = valueOf(before, kCredentialNote);
-  std::vector order{Credential::Declared, Credential::Previous, Credential::Factory};
-  std::ranges::stable_partition(order, [&](auto one) { return credentialName(one) == hint; });
-
-  auto refusals = recentRefusals(before);
-  std::set<std::string> tried;
-  std::string unreadable;
+  const std::string hint = valueOf(notes(), kCredentialNote);
+  const auto [candidates, unreadable] = passwordsToTry(access(), context_.secrets, hint);
   bool spent = false;
-  for (const Credential credential : order) {
-    const auto reference = referenceTo(credential);
-    if (!reference) continue;
-    std::string password;
-    try {
-      password = context_.secrets.reveal(*reference);
-    } catch (const Error& error) {
-      if (credential == Credential::Declared) throw Unreachable(error.what(), {.transient = false});
-      unreadable += std::string("; ") + error.what();  // It matters only if the others are refused.
-      continue;
-    }
-    if (!tried.insert(password).second ||
-        std::ranges::count(refused_, credentialName(credential)) > 0)
-      continue;
-    spent = refusals.size() >= kMostRefusals;
+  for (const auto& [credential, password] : candidates) {
+    const std::string name = credentialName(credential);
+    if (std::ranges::count(refused_, name) > 0) continue;
+    spent = !budget_.reserve();
     if (spent) break;
-    if (const auto login = tryLogin(credential, password)) {
-      if (!refusals.empty() || credentialName(credential) != hint) {
-        editNotes([&](Values& notes) {
-          notes.erase(kRefusalsNote);
-          notes[kCredentialNote] = credentialName(credential);
-        });
-      }
+    std::optional<Login> login;
+    try {
+      login = tryLogin(credential, password);
+    } catch (const Error&) {
+      budget_.refund();
+      throw;
+    }
+    if (login) {
+      budget_.renew();
+      if (name != hint) expect(credential);
       refused_.clear();
       return *login;
     }
-    countRefusal();
-    refusals.push_back(context_.clock.now());
-    refused_.push_back(credentialName(credential));
+    refused_.push_back(name);
   }
   const auto refused = std::exchange(refused_, {});
 
   // One that has just let us in may be starting up, or applying a password, so it is asked again.
   const Time now = context_.clock.now();
   const Duration usualPause = everLoggedIn_ ? std::chrono::minutes(1) : access().lockoutWindow;
-  nextTry_ = spent ? refusals.front() + access().lockoutWindow : now + usualPause;
+  nextTry_ = now + (spent ? budget_.timeUntilNextTry() : usualPause);
   std::string cause =
-      refused.empty() ? counted(refusals.size(), "login") + " have failed"
+      refused.empty() ? counted(kMostRefusals, "login") + " have failed"
                       : "it refused the " + joined(refused, " and the ") + " password" + unreadable;
   cause += spent ? "; so as not to lock the account, no more is tried before " +
                        formatTime(std::chrono::ceil<std::chrono::minutes>(nextTry_))

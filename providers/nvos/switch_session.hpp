@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/contract/site.hpp"
+#include "providers/clients/credentials.hpp"
+#include "providers/clients/login_budget.hpp"
 #include "providers/clients/ssh.hpp"
 #include "providers/nvos/nvue_client.hpp"
 
@@ -21,10 +22,6 @@ struct Context {
   ssh::Client& ssh;
 };
 
-enum class Credential : std::uint8_t { Declared, Previous, Factory };
-
-std::string credentialName(Credential credential);
-
 struct Login {
   Credential credential = Credential::Declared;
   bool expired = false;  // NVOS lets it do nothing but choose another.
@@ -33,9 +30,6 @@ struct Login {
 /// The two ways into one switch's NVOS, for one thread at a time. Logging in changes nothing.
 class SwitchSession {
  public:
-  /// NVOS locks an account at the fifth refusal in a row.
-  static constexpr std::size_t kMostRefusals = 4;
-
   SwitchSession(const Context& context, const Device& device);
 
   const Context& context() const { return context_; }
@@ -50,7 +44,7 @@ class SwitchSession {
   void forgetLogin();
   /// Has the next login, in any run, begin with this password.
   void expect(Credential credential) const;
-  void countRefusal();
+  void countRefusal() { budget_.reserve(); }
 
   // These log in if need be.
   NvueClient& api();
@@ -60,17 +54,16 @@ class SwitchSession {
   std::string bootId();
 
  private:
-  std::optional<SecretRef> referenceTo(Credential credential) const;
   ssh::Target shellWith(Credential credential) const;
   Login findLogin();
   std::optional<Login> tryLogin(Credential credential, const std::string& password);
-  std::vector<Time> recentRefusals(const Values& notes) const;
 
   const Context& context_;
   const Device& device_;
   const SwitchOsIntent& intent_;
   std::shared_ptr<const SshAccess> sshAccess_;
   NvueClient api_;
+  LoginBudget budget_;
   std::optional<Login> login_;
   bool everLoggedIn_ = false;
   /// In a search that has not ended, so that one that SSH cuts short costs no further refusals.

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "engine/base/text.hpp"
 #include "engine/contract/provider.hpp"
@@ -23,11 +23,20 @@ std::string accountToChange(const Reply& reply) {
   return arguments.empty() ? "" : arguments.front();
 }
 
-}  // namespace
-
-std::string credentialName(Credential credential) {
-  return std::array{"declared", "previous", "factory"}.at(static_cast<std::size_t>(credential));
+/// Declared, previous, factory, and then each once more. One that worked before goes first, and
+/// gets its second try before the rest have used up the budget.
+std::vector<Passwords::Candidate> eachTwice(const std::vector<Passwords::Candidate>& once,
+                                            const std::string& hint) {
+  auto order = once;
+  order.insert(order.end(), once.begin(), once.end());
+  if (hint.empty() && once.back().credential == Credential::Factory) {
+    std::reverse(order.begin() + std::ssize(once), order.end());  // A new tray is the likelier.
+  }
+  if (once.size() == 3 && credentialName(once[0].credential) == hint) std::swap(order[2], order[3]);
+  return order;
 }
+
+}  // namespace
 
 Session::Session(const Context& context, const Device& device, const BmcAccess& access)
     : context_(context), device_(device), access_(access), link_(context, device, access) {}
@@ -46,42 +55,9 @@ Credential Session::credential() {
   return credential_;
 }
 
-/// Declared, previous, factory, and then each once more. One that worked before goes first, and
-/// gets its second try before the rest have used up the budget.
-std::vector<Session::Candidate> Session::candidates(const std::string& hint,
-                                                    std::string& unreadable) const {
-  std::vector<Candidate> once;
-  const auto add = [&](Credential credential, const std::optional<SecretRef>& reference) {
-    if (!reference) return;
-    std::string password;
-    try {
-      password = context_.secrets.reveal(*reference);
-    } catch (const Error& error) {
-      if (credential == Credential::Declared) throw Unreachable(error.what(), {.transient = false});
-      unreadable += std::string("; ") + error.what();  // It matters only if the others are refused.
-      return;
-    }
-    if (std::ranges::count(once, password, &Candidate::password) > 0) return;
-    const bool first = credentialName(credential) == hint;
-    once.insert(first ? once.begin() : once.end(), {credential, std::move(password)});
-  };
-  add(Credential::Declared, access_.password);
-  add(Credential::Previous, access_.previousPassword);
-  add(Credential::Factory, access_.factoryPassword);
-
-  std::vector<Candidate> order = once;
-  order.insert(order.end(), once.begin(), once.end());
-  if (hint.empty() && once.back().credential == Credential::Factory) {
-    std::reverse(order.begin() + std::ssize(once), order.end());  // A new tray is the likelier.
-  }
-  if (once.size() == 3 && credentialName(once[0].credential) == hint) std::swap(order[2], order[3]);
-  return order;
-}
-
 void Session::open() {
   const std::string hint = context_.notes.notes(device_.name)[kCredentialNote];
-  std::string unreadable;
-  const auto passwords = candidates(hint, unreadable);
+  const auto [candidates, unreadable] = passwordsToTry(access_, context_.secrets, hint);
 
   // It carries no secret, so it also pins the certificate and shows that the BMC is up.
   Reply root = link_.send({.path = kRootPath});
@@ -94,7 +70,7 @@ void Session::open() {
   std::vector<std::string> refused;
   std::set<Credential> considered;
   bool spent = false;
-  for (const auto& [credential, password] : passwords) {
+  for (const auto& [credential, password] : eachTwice(candidates, hint)) {
     const auto name = credentialName(credential);
     // One that an earlier run saw refused takes only its second place in the order.
     const bool secondTry = !considered.insert(credential).second;

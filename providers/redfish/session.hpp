@@ -1,18 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "providers/clients/credentials.hpp"
+#include "providers/clients/login_budget.hpp"
 #include "providers/redfish/link.hpp"
-#include "providers/redfish/login_budget.hpp"
 
 namespace rackform::redfish {
-
-enum class Credential : std::uint8_t { Declared, Previous, Factory };
-
-std::string credentialName(Credential credential);
 
 /// The BMC took the login, but shows nothing until the password is changed.
 class PasswordChangeRequired : public Error {
@@ -53,13 +48,7 @@ class Session {
     std::string expiredAccount;
   };
 
-  struct Candidate {
-    Credential credential;
-    std::string password;
-  };
-
   void open();
-  std::vector<Candidate> candidates(const std::string& hint, std::string& unreadable) const;
   void rememberCredential(const std::string& hint);
   std::optional<Login> tryLogin(const std::string& username, const std::string& password,
                                 LoginBudget& budget, bool trusted);

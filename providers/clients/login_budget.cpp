@@ -1,4 +1,4 @@
-#include "providers/redfish/login_budget.hpp"
+#include "providers/clients/login_budget.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -8,10 +8,13 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/text.hpp"
 
-namespace rackform::redfish {
+namespace rackform {
 namespace {
 
-/// Stored as "<milliseconds>:<tag>". The tag is empty while it is not known what was refused.
+constexpr std::size_t kMostBmcFailures = 3;
+
+/// Stored as "<milliseconds>:<tag>". The tag is empty while it is not known what was refused. A
+/// bare time is read too, and matches no password.
 struct FailedLogin {
   Time time;
   std::string tag;
@@ -53,13 +56,21 @@ FailedLogins::iterator findReservation(FailedLogins& failures, Time time) {
 
 }  // namespace
 
-LoginBudget::LoginBudget(Notes& notes, const Clock& clock, std::string device,
-                         const std::string& username, Duration window)
+LoginBudget::LoginBudget(Notes& notes, const Clock& clock, std::string device, Limit limit,
+                         Duration window)
     : notes_(notes),
       clock_(clock),
       device_(std::move(device)),
-      key_(std::string(Notes::kLasting) + "failed-logins." + username),
+      key_(std::move(limit.note)),
+      mostFailures_(limit.mostFailures),
       window_(window) {}
+
+LoginBudget::LoginBudget(Notes& notes, const Clock& clock, std::string device,
+                         const std::string& username, Duration window)
+    : LoginBudget(
+          notes, clock, std::move(device),
+          Limit{std::string(Notes::kLasting) + "failed-logins." + username, kMostBmcFailures},
+          window) {}
 
 /// Twelve bits of a salted hash: enough to tell a corrected password from the refused one, and far
 /// too few to recover either. One salt serves the site, so its devices do not add up to more.
@@ -82,7 +93,7 @@ bool LoginBudget::reserve() {
   reserved_ = clock_.now();
   bool granted = false;
   editFailures(notes_, device_, key_, reserved_ - window_, [&](FailedLogins& failures) {
-    granted = failures.size() < kMostFailures;
+    granted = failures.size() < mostFailures_;
     if (granted) failures.push_back({reserved_, {}});
   });
   return granted;
@@ -122,6 +133,10 @@ void LoginBudget::forgetRefusals() {
   });
 }
 
+void LoginBudget::renew() {
+  notes_.editNotes(device_, [&](Values& notes) { notes.erase(key_); });
+}
+
 Duration LoginBudget::timeUntilNextTry() const {
   const Time since = clock_.now() - window_;
   const auto failures = recentFailures(notes_.notes(device_), key_, since);
@@ -129,4 +144,4 @@ Duration LoginBudget::timeUntilNextTry() const {
   return std::ranges::min(failures, {}, &FailedLogin::time).time - since;
 }
 
-}  // namespace rackform::redfish
+}  // namespace rackform
