@@ -46,7 +46,7 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
   Observation observe(const Resource& resource, Depth /*depth*/) override {
     try {
       return withSession(resource.device, observeSwitch);
-    } catch (const LoggedOut&) {
+    } catch (const nvue::LoggedOut&) {
       return withSession(resource.device, observeSwitch);
     }
   }
@@ -138,7 +138,7 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
     };
     try {
       return use(*slot.session);
-    } catch (const LoggedOut&) {
+    } catch (const nvue::LoggedOut&) {
       noteRefusal();
       throw;
     } catch (const ssh::PasswordRefused&) {

@@ -22,7 +22,7 @@ std::vector<std::string> readLogs(SwitchSession& session, const LogSource::Sink&
                                      "sdn/partition",
                                      "action"};
   const Secrets& secrets = session.context().secrets;
-  NvueClient& api = session.api();
+  nvue::Client& api = session.api();
   std::vector<std::string> missed;
   for (const std::string path : kPaths) {
     std::string name = path;
@@ -31,9 +31,9 @@ std::vector<std::string> readLogs(SwitchSession& session, const LogSource::Sink&
     std::string content;
     try {
       content = prettyJson(api.get("/" + path));
-    } catch (const LoggedOut&) {
+    } catch (const nvue::LoggedOut&) {
       throw;
-    } catch (const NotListening&) {
+    } catch (const nvue::NotListening&) {
       throw;
     } catch (const Error& error) {
       missed.push_back(name + ": " + secrets.scrub(error.what()));

@@ -6,7 +6,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/domain/versions.hpp"
-#include "providers/nvos/nvue_actions.hpp"
+#include "providers/clients/nvue_actions.hpp"
 #include "providers/nvos/steps.hpp"
 
 namespace rackform::nvos {
@@ -35,16 +35,17 @@ struct Trail {
   }
 };
 
-const ActionJob* runningIn(const std::vector<ActionJob>& jobs) {
-  const auto job = std::ranges::find(jobs, ActionJob::State::Running, &ActionJob::state);
+const nvue::ActionJob* runningIn(const std::vector<nvue::ActionJob>& jobs) {
+  const auto job =
+      std::ranges::find(jobs, nvue::ActionJob::State::Running, &nvue::ActionJob::state);
   return job == jobs.end() ? nullptr : &*job;
 }
 
 /// Ready, with the trail for its token, once no other job is running.
 Report readyWhenIdle(const Call& call) {
   Trail trail{.boot = call.session.bootId()};
-  if (const auto jobs = listJobs(call.session.api())) {
-    if (const ActionJob* busy = runningIn(*jobs)) {
+  if (const auto jobs = nvue::listJobs(call.session.api())) {
+    if (const nvue::ActionJob* busy = runningIn(*jobs)) {
       const auto reason = fmt::format("NVOS is busy with job {}: {}", busy->id, busy->words);
       return call.sinceFirstLook() < kLongestInstall
                  ? Report::waiting(1min, reason)
@@ -59,7 +60,7 @@ Report readyWhenIdle(const Call& call) {
 /// A request whose answer was lost has arrived if there is a job that was not there before.
 Report findLostJob(const Call& call) {
   Trail trail = Trail::from(call.attempt.token);
-  const auto jobs = listJobs(call.session.api());
+  const auto jobs = nvue::listJobs(call.session.api());
   if (!jobs || !trail.older || call.session.bootId() != trail.boot) {
     return Report::running(trail.token(), 0s);
   }
@@ -77,7 +78,7 @@ Report findLostJob(const Call& call) {
 Report beginJob(const Call& call, const std::string& path, const std::string& action,
                 const json::object& parameters) {
   Trail trail = Trail::from(call.attempt.token);
-  trail.job = startAction(call.session.api(), path, action, parameters);
+  trail.job = nvue::startAction(call.session.api(), path, action, parameters);
   // A wrong file is refused within seconds, so the first look is an early one.
   return trail.job.empty() ? findLostJob(call) : Report::running(trail.token(), 10s);
 }
@@ -91,18 +92,18 @@ Report followJob(const Call& call, bool failsAtTheEnd) {
     return call.versionGaps(running).empty() ? Report::done()
                                              : Report::failed("NVOS restarted during the install");
   }
-  const auto job = trail.job.empty() ? std::nullopt : readJob(call.session.api(), trail.job);
+  const auto job = trail.job.empty() ? std::nullopt : nvue::readJob(call.session.api(), trail.job);
   if (!job) {
     return overdue
                ? Report::done()
                : call.keepPolling(trail.token(), "there is no job to watch, so it is waited out");
   }
-  if (job->state == ActionJob::State::Running) {
+  if (job->state == nvue::ActionJob::State::Running) {
     if (!overdue) return call.keepPolling(trail.token(), job->words);
     return Report::failed(fmt::format("NVOS's job {} is still running after {}: {}", job->id,
                                       formatDuration(kLongestInstall), job->words));
   }
-  if (job->state == ActionJob::State::Succeeded || (failsAtTheEnd && job->percent >= 100)) {
+  if (job->state == nvue::ActionJob::State::Succeeded || (failsAtTheEnd && job->percent >= 100)) {
     return Report::done();
   }
   return Report::failed("NVOS says: " + job->words);
@@ -208,12 +209,12 @@ Flasher::Flashing findInstall(SwitchSession& session) {
   try {
     // Nobody can have begun one without changing that password.
     if (session.login().expired) return {};
-    const auto jobs = listJobs(session.api());
+    const auto jobs = nvue::listJobs(session.api());
     if (!jobs) return unlessOurs("NVOS does not list its jobs");
-    const ActionJob* busy = runningIn(*jobs);
+    const nvue::ActionJob* busy = runningIn(*jobs);
     if (busy == nullptr) return {};
     return {State::Yes, fmt::format("NVOS's job {}: {}", busy->id, busy->words)};
-  } catch (const NotListening& error) {
+  } catch (const nvue::NotListening& error) {
     return unlessOurs(error.what());
   }
 }

@@ -8,7 +8,7 @@
 
 #include "engine/base/text.hpp"
 #include "providers/clients/masking.hpp"
-#include "providers/nvos/nvue_revisions.hpp"
+#include "providers/clients/nvue_revisions.hpp"
 #include "providers/nvos/steps.hpp"
 
 namespace rackform::nvos {
@@ -70,12 +70,13 @@ Report answerForcedChange(const Call& call, const ssh::Target& shell) {
   return Report::running({}, 0s);
 }
 
-Report changeByRevision(const Call& call, NvueClient& api) {
+Report changeByRevision(const Call& call, nvue::Client& api) {
   try {
-    const std::string revision = openRevision(api);
-    stageInRevision(api, revision, "/system/aaa/user/" + urlEncoded(call.session.access().username),
-                    json::object{{"password", inBase64(declaredPassword(call))}});
-    applyRevision(api, revision);
+    const std::string revision = nvue::openRevision(api);
+    nvue::stageInRevision(api, revision,
+                          "/system/aaa/user/" + nvue::urlEncoded(call.session.access().username),
+                          json::object{{"password", inBase64(declaredPassword(call))}});
+    nvue::applyRevision(api, revision);
     return Report::running(revision, 10s);
   } catch (const Unreachable& error) {
     throw Unreachable(masked(error.what(), {inBase64(declaredPassword(call))}), error.details());
@@ -112,7 +113,7 @@ Report pollPassword(const Call& call) {
       call.sinceStart() >= kPasswordShowsWithin) {
     return Report::done();
   }
-  if (const auto failure = revisionFailure(call.session.api(), revision)) {
+  if (const auto failure = nvue::revisionFailure(call.session.api(), revision)) {
     return refusedPassword(call, *failure);
   }
   return Report::running(revision, 15s, "NVOS is applying the password");
@@ -129,7 +130,7 @@ Report checkSave(const Call& call) {
 }
 
 Report startSave(const Call& call) {
-  saveApplied(call.session.api());
+  nvue::saveApplied(call.session.api());
   return Report::done();
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/text.hpp"
-#include "providers/nvos/nvue_actions.hpp"
+#include "providers/clients/nvue_actions.hpp"
 #include "providers/nvos/steps.hpp"
 
 namespace rackform::nvos {
@@ -66,7 +66,7 @@ Report checkPowerCycle(const Call& call) {
 
 Report startPowerCycle(const Call& call) {
   const std::string job =
-      startAction(call.session.api(), "/system", "@power-cycle", {{"force", true}});
+      nvue::startAction(call.session.api(), "/system", "@power-cycle", {{"force", true}});
   return Report::running(bootBefore(call) + '\n' + job, 30s);
 }
 
@@ -77,7 +77,7 @@ Report pollPowerCycle(const Call& call) {
     const auto lines = split(token, '\n');
     const bool answered = lines.size() > 1;
     const auto job =
-        answered && !lines[1].empty() ? readJob(call.session.api(), lines[1]) : std::nullopt;
+        answered && !lines[1].empty() ? nvue::readJob(call.session.api(), lines[1]) : std::nullopt;
     // A job may end in an error merely because the system goes down under it.
     if (call.sinceStart() < kGoesDownWithin) {
       return call.keepPolling(token, job ? job->words : "waiting for NVOS to go down");
@@ -99,7 +99,7 @@ Report pollPowerCycle(const Call& call) {
 }
 
 Report checkVersions(const Call& call) {
-  NvueClient& api = call.session.api();
+  nvue::Client& api = call.session.api();
   const auto gaps = call.versionGaps(readVersions(api, readImages(api)));
   if (gaps.empty()) return Report::done();
   if (call.sinceFirstLook() < kVersionsShowWithin) {

@@ -23,7 +23,8 @@ SwitchSession::SwitchSession(const Context& context, const Device& device)
       intent_(*context.site.machines.at(device.name).switchOs),
       sshAccess_(std::make_shared<SshAccess>(
           SshAccess{.username = access().username, .timeout = access().timeout})),
-      api_(context.http, context.notes, device.name, intent_),
+      api_(context.http, context.notes, device.name, intent_.api, access(),
+           {.name = "NVOS", .pin = "nvosCertificate"}),
       budget_(context.notes, context.clock, device.name,
               LoginBudget::Limit{kRefusalsNote, kMostRefusals}, access().lockoutWindow) {}
 
@@ -42,8 +43,8 @@ ssh::Target SwitchSession::shellWith(Credential credential) const {
 std::optional<Login> SwitchSession::tryLogin(Credential credential, const std::string& password) {
   if (credential == Credential::Declared) {
     const auto admission = api_.logIn(password);
-    if (admission == NvueClient::Admission::Refused) return std::nullopt;
-    return Login{credential, admission == NvueClient::Admission::Forbidden};
+    if (admission == nvue::Client::Admission::Refused) return std::nullopt;
+    return Login{credential, admission == nvue::Client::Admission::Forbidden};
   }
   try {
     const auto result = context_.ssh.run(shellWith(credential), {{"true"}});
@@ -114,7 +115,7 @@ void SwitchSession::expect(Credential credential) const {
   editNotes([&](Values& notes) { notes[kCredentialNote] = credentialName(credential); });
 }
 
-NvueClient& SwitchSession::api() {
+nvue::Client& SwitchSession::api() {
   if (login().expired) throw Error("NVOS demands a new password before anything else");
   return api_;
 }

@@ -7,8 +7,8 @@
 #include "engine/contract/site.hpp"
 #include "providers/clients/credentials.hpp"
 #include "providers/clients/login_budget.hpp"
+#include "providers/clients/nvue_client.hpp"
 #include "providers/clients/ssh.hpp"
-#include "providers/nvos/nvue_client.hpp"
 
 namespace rackform::nvos {
 
@@ -47,7 +47,7 @@ class SwitchSession {
   void countRefusal() { budget_.reserve(); }
 
   // These log in if need be.
-  NvueClient& api();
+  nvue::Client& api();
   ssh::Target shell();
   process::Result run(const std::vector<std::string>& arguments, Duration patience = {});
   /// Differs from one boot to the next.
@@ -62,7 +62,7 @@ class SwitchSession {
   const Device& device_;
   const SwitchOsIntent& intent_;
   std::shared_ptr<const SshAccess> sshAccess_;
-  NvueClient api_;
+  nvue::Client api_;
   LoginBudget budget_;
   std::optional<Login> login_;
   bool everLoggedIn_ = false;

@@ -45,11 +45,11 @@ Images imagesFrom(JsonView answer) {
   return images;
 }
 
-Images readImages(NvueClient& api) {
+Images readImages(nvue::Client& api) {
   return imagesFrom(api.get("/system/image"));
 }
 
-Values readVersions(NvueClient& api, const Images& images) {
+Values readVersions(nvue::Client& api, const Images& images) {
   Values versions;
   const json::value components = api.get("/platform/firmware");
   for (const auto& component : JsonView(components).members()) {

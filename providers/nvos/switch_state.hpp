@@ -18,9 +18,9 @@ struct Images {
 };
 
 Images imagesFrom(JsonView answer);
-Images readImages(NvueClient& api);
+Images readImages(nvue::Client& api);
 /// By component, and the running image as "NVOS".
-Values readVersions(NvueClient& api, const Images& images);
+Values readVersions(nvue::Client& api, const Images& images);
 
 /// NVOS shows only running firmware, so an install that awaits its power cycle is in the notes.
 struct Unfinished {

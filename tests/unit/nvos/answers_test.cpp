@@ -2,11 +2,12 @@
 
 #include <doctest/doctest.h>
 
-#include "providers/nvos/nvue_actions.hpp"
+#include "providers/clients/nvue_actions.hpp"
 #include "providers/nvos/switch_state.hpp"
 
 using namespace rackform;
 using namespace rackform::nvos;
+using namespace rackform::nvue;
 
 TEST_CASE("the partitions are read in each of their spellings") {
   for (const char* text : {

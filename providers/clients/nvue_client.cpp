@@ -1,4 +1,4 @@
-#include "providers/nvos/nvue_client.hpp"
+#include "providers/clients/nvue_client.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "engine/base/text.hpp"
 
-namespace rackform::nvos {
+namespace rackform::nvue {
 namespace {
 
 constexpr const char* kProbePath = "/system";
@@ -17,26 +17,6 @@ json::value parsedAnswer(const std::string& text) {
   options.allow_invalid_utf8 = true;
   json::error_code ignored;
   return json::parse(text, ignored, {}, options);
-}
-
-/// Not cut short here: an echoed secret must stay whole until it has been scrubbed.
-std::string describeAnswer(std::string_view method, const std::string& path,
-                           const http::Response& response) {
-  const json::value body = parsedAnswer(response.body);
-  const JsonView problem(body);
-  const std::string words = problem[problem["detail"].exists() ? "detail" : "title"].text();
-  return fmt::format("NVOS answered {} {} with {}{}{}", method, path, response.status,
-                     words.empty() ? "" : ": ", words);
-}
-
-json::value acceptedBody(std::string_view method, const std::string& path,
-                         const http::Response& response) {
-  if (response.status / 100 != 2) throw Error(describeAnswer(method, path, response));
-  json::value body = parsedAnswer(response.body);
-  if (method == "GET" && !body.is_structured()) {
-    throw Unreachable(fmt::format("the answer to GET {} is not NVUE's JSON", path), {});
-  }
-  return body;
 }
 
 }  // namespace
@@ -60,18 +40,39 @@ std::string issueText(JsonView issue) {
   return joined(messages, "; ");
 }
 
-NvueClient::NvueClient(http::Client& http, Notes& notes, const std::string& device,
-                       const SwitchOsIntent& intent)
+Client::Client(http::Client& http, Notes& notes, const std::string& device, const Endpoint& api,
+               const BmcAccess& access, System system)
     : http_(http),
       notes_(notes),
       device_(device),
-      access_(*intent.access),
-      peer_{intent.api.origin(), access_.caFile, access_.fingerprint, access_.proxy},
-      trusted_(!intent.api.tls || !access_.caFile.empty() || !access_.fingerprint.empty()) {}
+      access_(access),
+      system_(std::move(system)),
+      peer_{api.origin(), access_.caFile, access_.fingerprint, access_.proxy},
+      trusted_(!api.tls || !access_.caFile.empty() || !access_.fingerprint.empty()) {}
 
-void NvueClient::establishTrust() {
+/// Not cut short here: an echoed secret must stay whole until it has been scrubbed.
+std::string Client::describeAnswer(std::string_view method, const std::string& path,
+                                   const http::Response& response) const {
+  const json::value body = parsedAnswer(response.body);
+  const JsonView problem(body);
+  const std::string words = problem[problem["detail"].exists() ? "detail" : "title"].text();
+  return fmt::format("{} answered {} {} with {}{}{}", system_.name, method, path, response.status,
+                     words.empty() ? "" : ": ", words);
+}
+
+json::value Client::acceptedBody(std::string_view method, const std::string& path,
+                                 const http::Response& response) const {
+  if (response.status / 100 != 2) throw Error(describeAnswer(method, path, response));
+  json::value body = parsedAnswer(response.body);
+  if (method == "GET" && !body.is_structured()) {
+    throw Unreachable(fmt::format("the answer to GET {} is not NVUE's JSON", path), {});
+  }
+  return body;
+}
+
+void Client::establishTrust() {
   if (trusted_) return;
-  const std::string key = std::string(Notes::kIdentity) + "nvosCertificate";
+  const std::string key = std::string(Notes::kIdentity) + system_.pin;
   peer_.fingerprint = valueOf(notes_.notes(device_), key);
   if (peer_.fingerprint.empty()) {
     const std::string seen = exchange({.path = kProbePath}, {}).fingerprint;
@@ -82,9 +83,10 @@ void NvueClient::establishTrust() {
   trusted_ = true;
 }
 
-http::Response NvueClient::exchange(http::Request request, const std::string& authorization) {
+http::Response Client::exchange(http::Request request, const std::string& authorization) {
   using Kind = http::TransportError::Kind;
-  if (!trusted_ && !authorization.empty()) throw Error("NVOS's certificate is not pinned yet");
+  if (!trusted_ && !authorization.empty())
+    throw Error(system_.name + "'s certificate is not pinned yet");
   const bool reads = request.method == "GET";
   const std::string path = std::exchange(request.path, "/nvue_v1" + request.path);
   request.timeout = access_.timeout;
@@ -96,7 +98,7 @@ http::Response NvueClient::exchange(http::Request request, const std::string& au
     response = http_.send(peer_, request);
   } catch (const http::TransportError& error) {
     const Kind kind = error.kind();
-    const auto what = fmt::format("NVOS at {}: {}", peer_.origin, error.what());
+    const auto what = fmt::format("{} at {}: {}", system_.name, peer_.origin, error.what());
     if (kind == Kind::BadRequest) throw Error(what);
     if (kind == Kind::NotSent) throw NotListening(what);
     const bool sent = kind == Kind::Broken || kind == Kind::Timeout;
@@ -113,7 +115,7 @@ http::Response NvueClient::exchange(http::Request request, const std::string& au
   return response;
 }
 
-NvueClient::Admission NvueClient::logIn(const std::string& password) {
+Client::Admission Client::logIn(const std::string& password) {
   const auto response =
       exchange({.path = kProbePath}, http::basicAuthorization(access_.username, password));
   if (response.status == 401) return Admission::Refused;
@@ -123,12 +125,11 @@ NvueClient::Admission NvueClient::logIn(const std::string& password) {
   return Admission::Admitted;
 }
 
-void NvueClient::usePassword(const std::string& password) {
+void Client::usePassword(const std::string& password) {
   authorization_ = http::basicAuthorization(access_.username, password);
 }
 
-http::Response NvueClient::send(const char* method, const std::string& path,
-                                const json::value& body) {
+http::Response Client::send(const char* method, const std::string& path, const json::value& body) {
   auto response = exchange(
       {.method = method, .path = path, .body = body.is_null() ? "" : json::serialize(body)},
       authorization_);
@@ -136,22 +137,22 @@ http::Response NvueClient::send(const char* method, const std::string& path,
   return response;
 }
 
-json::value NvueClient::get(const std::string& path) {
+json::value Client::get(const std::string& path) {
   return acceptedBody("GET", path, send("GET", path, nullptr));
 }
 
-std::optional<json::value> NvueClient::find(const std::string& path) {
+std::optional<json::value> Client::find(const std::string& path) {
   const auto response = send("GET", path, nullptr);
   if (response.status == 404 || response.status == 405) return std::nullopt;
   return acceptedBody("GET", path, response);
 }
 
-json::value NvueClient::post(const std::string& path, const json::value& body) {
+json::value Client::post(const std::string& path, const json::value& body) {
   return acceptedBody("POST", path, send("POST", path, body));
 }
 
-json::value NvueClient::patch(const std::string& path, const json::value& body) {
+json::value Client::patch(const std::string& path, const json::value& body) {
   return acceptedBody("PATCH", path, send("PATCH", path, body));
 }
 
-}  // namespace rackform::nvos
+}  // namespace rackform::nvue

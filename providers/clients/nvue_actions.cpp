@@ -1,10 +1,10 @@
-#include "providers/nvos/nvue_actions.hpp"
+#include "providers/clients/nvue_actions.hpp"
 
 #include <charconv>
 
 #include "engine/base/text.hpp"
 
-namespace rackform::nvos {
+namespace rackform::nvue {
 
 ActionJob jobFrom(const std::string& id, JsonView job) {
   ActionJob read{.id = id, .words = issueText(job["issue"])};
@@ -23,7 +23,7 @@ ActionJob jobFrom(const std::string& id, JsonView job) {
   return read;
 }
 
-std::string startAction(NvueClient& api, const std::string& path, const std::string& action,
+std::string startAction(Client& api, const std::string& path, const std::string& action,
                         const json::object& parameters) {
   json::object request;
   request[action] = {{"state", "start"}, {"parameters", parameters}};
@@ -32,13 +32,13 @@ std::string startAction(NvueClient& api, const std::string& path, const std::str
   return id.integer() ? std::to_string(*id.integer()) : printable(trimmed(id.view()), 100);
 }
 
-std::optional<ActionJob> readJob(NvueClient& api, const std::string& id) {
+std::optional<ActionJob> readJob(Client& api, const std::string& id) {
   const auto job = api.find("/action/" + urlEncoded(id));
   if (!job || !JsonView(*job)["state"].exists()) return std::nullopt;
   return jobFrom(id, *job);
 }
 
-std::optional<std::vector<ActionJob>> listJobs(NvueClient& api) {
+std::optional<std::vector<ActionJob>> listJobs(Client& api) {
   std::optional<json::value> listing;
   try {
     listing = api.find("/action");
@@ -57,4 +57,4 @@ std::optional<std::vector<ActionJob>> listJobs(NvueClient& api) {
   return jobs;
 }
 
-}  // namespace rackform::nvos
+}  // namespace rackform::nvue

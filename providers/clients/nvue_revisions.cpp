@@ -1,25 +1,26 @@
-#include "providers/nvos/nvue_revisions.hpp"
+#include "providers/clients/nvue_revisions.hpp"
 
-namespace rackform::nvos {
+namespace rackform::nvue {
 
-std::string openRevision(NvueClient& api) {
+std::string openRevision(Client& api) {
   const json::value answer = api.post("/revision");
   const json::object& revisions = JsonView(answer).members();
-  if (revisions.size() != 1) throw Error("NVOS did not name the revision that it opened");
+  if (revisions.size() != 1)
+    throw Error(api.systemName() + " did not name the revision that it opened");
   return revisions.begin()->key();
 }
 
-void stageInRevision(NvueClient& api, const std::string& revision, const std::string& path,
+void stageInRevision(Client& api, const std::string& revision, const std::string& path,
                      const json::value& change) {
   api.patch(path + "?rev=" + urlEncoded(revision), change);
 }
 
-void applyRevision(NvueClient& api, const std::string& revision) {
+void applyRevision(Client& api, const std::string& revision) {
   api.patch("/revision/" + urlEncoded(revision),
             json::object{{"state", "apply"}, {"auto-prompt", json::object{{"ays", "ays_yes"}}}});
 }
 
-std::optional<std::string> revisionFailure(NvueClient& api, const std::string& revision) {
+std::optional<std::string> revisionFailure(Client& api, const std::string& revision) {
   const json::value answer = api.get("/revision/" + urlEncoded(revision));
   JsonView status(answer);
   if (status[revision].exists()) status = status[revision];
@@ -31,9 +32,9 @@ std::optional<std::string> revisionFailure(NvueClient& api, const std::string& r
   return issues.empty() ? state : issues;
 }
 
-void saveApplied(NvueClient& api) {
+void saveApplied(Client& api) {
   api.patch("/revision/applied",
             json::object{{"state", "save"}, {"auto-prompt", json::object{{"ays", "ays_yes"}}}});
 }
 
-}  // namespace rackform::nvos
+}  // namespace rackform::nvue

@@ -11,9 +11,9 @@
 #include "engine/contract/store.hpp"
 #include "providers/clients/http.hpp"
 
-namespace rackform::nvos {
+namespace rackform::nvue {
 
-/// Nothing takes connections at the address, as while the tray is off or booting.
+/// Nothing takes connections at the address, as while the switch is off or booting.
 class NotListening : public Unreachable {
  public:
   explicit NotListening(const std::string& message) : Unreachable(message, {}) {}
@@ -25,13 +25,21 @@ class LoggedOut : public Unreachable {
   explicit LoggedOut(const std::string& message) : Unreachable(message, {}) {}
 };
 
+/// The operating system that serves the API.
+struct System {
+  std::string name;  // For messages: "NVOS".
+  std::string pin;   // The name of its certificate's note, after Notes::kIdentity.
+};
+
 /// One switch's API, for one thread at a time. Paths leave out "/nvue_v1". Every member throws
-/// Unreachable if there is no usable answer, and Error with NVOS's words if it refuses.
-class NvueClient {
+/// Unreachable if there is no usable answer, and Error with the switch's words if it refuses.
+class Client {
  public:
-  /// The arguments must outlive it.
-  NvueClient(http::Client& http, Notes& notes, const std::string& device,
-             const SwitchOsIntent& intent);
+  /// The arguments that are references must outlive it, except `api`.
+  Client(http::Client& http, Notes& notes, const std::string& device, const Endpoint& api,
+         const BmcAccess& access, System system);
+
+  const std::string& systemName() const { return system_.name; }
 
   /// Sends no secret. Pins the certificate if none is yet, and so must come before the rest.
   void establishTrust();
@@ -43,7 +51,7 @@ class NvueClient {
   void usePassword(const std::string& password);
 
   json::value get(const std::string& path);
-  /// Empty if this version of NVOS has no such path.
+  /// Empty if this release has no such path.
   std::optional<json::value> find(const std::string& path);
   json::value post(const std::string& path, const json::value& body = nullptr);
   json::value patch(const std::string& path, const json::value& body);
@@ -53,11 +61,16 @@ class NvueClient {
  private:
   http::Response exchange(http::Request request, const std::string& authorization);
   http::Response send(const char* method, const std::string& path, const json::value& body);
+  std::string describeAnswer(std::string_view method, const std::string& path,
+                             const http::Response& response) const;
+  json::value acceptedBody(std::string_view method, const std::string& path,
+                           const http::Response& response) const;
 
   http::Client& http_;
   Notes& notes_;
   const std::string& device_;
   const BmcAccess& access_;
+  System system_;
   http::Peer peer_;
   bool trusted_;
   std::string authorization_;
@@ -69,4 +82,4 @@ std::string urlEncoded(std::string_view text);
 /// The messages in an "issue" of a job or a revision, which may be text, a list or a map.
 std::string issueText(JsonView issue);
 
-}  // namespace rackform::nvos
+}  // namespace rackform::nvue
