@@ -6,10 +6,10 @@
 #include <openssl/pem.h>
 
 #include <array>
-#include <cctype>
 #include <map>
 #include <memory>
 
+#include "engine/base/base64.hpp"
 #include "engine/base/text.hpp"
 #include "providers/clients/ssh_trust.hpp"
 
@@ -18,18 +18,6 @@ namespace {
 
 constexpr std::string_view kEd25519 = "ssh-ed25519";
 constexpr std::size_t kEd25519Bytes = 32;
-
-/// Empty if it is malformed.
-std::string bytesOfBase64(std::string text) {
-  std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
-  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  bytes.resize(std::max(size - padding, 0));
-  return bytes;
-}
 
 /// SSH's wire format puts four bytes of length before a string.
 std::string wireString(std::string_view bytes) {
@@ -51,7 +39,7 @@ std::string_view takeWireString(std::string_view& rest) {
 /// The public key lies before the part that a passphrase protects.
 std::string blobOfOpenSshKey(std::string_view armoured) {
   constexpr std::string_view kMagic("openssh-key-v1\0", 15);
-  const std::string bytes = bytesOfBase64(std::string(armoured.substr(0, armoured.find('-'))));
+  const std::string bytes = bytesOfBase64(armoured.substr(0, armoured.find('-')));
   if (!bytes.starts_with(kMagic)) return {};
   std::string_view rest = std::string_view(bytes).substr(kMagic.size());
   for (int field = 0; field < 3; ++field) takeWireString(rest);  // The cipher, KDF and its options.
@@ -97,14 +85,6 @@ std::string blobOfPemKey(std::string_view text, std::string passphrase) {
 }
 
 }  // namespace
-
-std::string base64Of(std::string_view bytes) {
-  std::string text(4 * ((bytes.size() + 2) / 3) + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(bytes.data()),
-                              static_cast<int>(bytes.size())));
-  return text;
-}
 
 std::optional<std::string> publicHalfOf(std::string_view privateKey,
                                         const std::string& passphrase) {

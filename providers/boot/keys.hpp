@@ -13,6 +13,4 @@ std::optional<std::string> publicHalfOf(std::string_view privateKey, const std::
 /// "ssh-ed25519 SHA256:...", as it is pinned. Empty unless `line` is an ed25519 public key.
 std::optional<std::string> pinOf(std::string_view line);
 
-std::string base64Of(std::string_view bytes);
-
 }  // namespace rackform::boot

@@ -1,11 +1,10 @@
 // From a factory or previous password to the declared one. The site holds both ends, and every
 // login tries both, so no kill can lose it.
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <cctype>
 
+#include "engine/base/base64.hpp"
 #include "engine/base/text.hpp"
 #include "providers/clients/masking.hpp"
 #include "providers/clients/nvue_revisions.hpp"
@@ -22,18 +21,10 @@ std::string declaredPassword(const Call& call) {
   return call.session.context().secrets.reveal(call.session.access().password);
 }
 
-std::string inBase64(const std::string& text) {
-  std::string encoded(4 * ((text.size() + 2) / 3) + 1, '\0');
-  encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                                 reinterpret_cast<const unsigned char*>(text.data()),
-                                 static_cast<int>(text.size())));
-  return encoded;
-}
-
 /// The site's secrets are scrubbed as they are, and NVUE gets this one in base64.
 Report refusedPassword(const Call& call, const std::string& words) {
   const std::string password = declaredPassword(call);
-  std::string text = masked(words, {password, inBase64(password)});
+  std::string text = masked(words, {password, base64Of(password)});
   std::erase(text, '\r');
   std::ranges::replace(text, '\n', ' ');
   return Report::failed("NVOS did not take the declared password: " + std::string(trimmed(text)));
@@ -75,11 +66,11 @@ Report changeByRevision(const Call& call, nvue::Client& api) {
     const std::string revision = nvue::openRevision(api);
     nvue::stageInRevision(api, revision,
                           "/system/aaa/user/" + nvue::urlEncoded(call.session.access().username),
-                          json::object{{"password", inBase64(declaredPassword(call))}});
+                          json::object{{"password", base64Of(declaredPassword(call))}});
     nvue::applyRevision(api, revision);
     return Report::running(revision, 10s);
   } catch (const Unreachable& error) {
-    throw Unreachable(masked(error.what(), {inBase64(declaredPassword(call))}), error.details());
+    throw Unreachable(masked(error.what(), {base64Of(declaredPassword(call))}), error.details());
   } catch (const Error& error) {
     return refusedPassword(call, error.what());
   }

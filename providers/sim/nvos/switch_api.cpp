@@ -1,10 +1,10 @@
 #include "providers/sim/nvos/switch_api.hpp"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <set>
 
+#include "engine/base/base64.hpp"
 #include "engine/base/text.hpp"
 
 namespace rackform::sim {
@@ -22,17 +22,6 @@ NvueReply nvueProblem(int status, const std::string& detail) {
                                {"status", status},
                                {"title", status == 404 ? "Not Found" : "Bad Request"},
                                {"type", "about:blank"}}};
-}
-
-/// Empty if it is malformed.
-std::string decodedBase64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()),
-                                   static_cast<int>(text.size()));
-  const int padding = text.ends_with("==") ? 2 : static_cast<int>(text.ends_with('='));
-  bytes.resize(std::max(size - padding, 0));
-  return bytes;
 }
 
 json::object describeJob(const SwitchJob& job) {
@@ -99,7 +88,7 @@ class SwitchApi final : public Endpoint {
     constexpr std::string_view kScheme = "Basic ";
     const std::string_view header = request.header("authorization");
     if (!header.starts_with(kScheme)) return false;
-    const std::string pair = decodedBase64(header.substr(kScheme.size()));
+    const std::string pair = bytesOfBase64(header.substr(kScheme.size()));
     const std::string user = system_->machine().description().hostUsername + ':';
     return pair.starts_with(user) && system_->admits(pair.substr(user.size())) &&
            !system_->passwordExpired();
@@ -215,7 +204,7 @@ class SwitchApi final : public Endpoint {
     if (!state().revisions.contains(id)) return std::nullopt;
     SwitchRevision& revision = system_->edit().revisions.at(id);
     if (stages) {
-      const std::string password = decodedBase64(body["password"].view());
+      const std::string password = bytesOfBase64(body["password"].view());
       if (const auto objection = system_->objectionTo(password); !objection.empty()) {
         return nvueProblem(400, fmt::format("'{}': {}", body["password"].view(), objection));
       }

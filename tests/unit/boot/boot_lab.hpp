@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include "engine/base/base64.hpp"
 #include "engine/base/text.hpp"
 #include "providers/boot/boot_provider.hpp"
 #include "providers/boot/keys.hpp"
@@ -36,7 +37,7 @@ inline bool has(std::string_view text, std::string_view part) {
 /// An ed25519 public key made of one repeated byte.
 inline std::string hostKeyOf(char byte) {
   const std::string head("\0\0\0\x0bssh-ed25519\0\0\0\x20", 19);
-  return "ssh-ed25519 " + boot::base64Of(head + std::string(32, byte));
+  return "ssh-ed25519 " + base64Of(head + std::string(32, byte));
 }
 
 class BootLab {
