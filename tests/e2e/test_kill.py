@@ -13,10 +13,14 @@ SHARDS = 3
 STRIDE = SHARDS * (7 if SANITIZED else 1)
 
 
-def kill_everywhere(site, shard, prepare, *flags, stride=STRIDE):
-    """`prepare` returns what to apply, from a state that is reset for each point."""
+def kill_everywhere(site, shard, prepare, *flags, stride=STRIDE, tally=None):
+    """`prepare` returns what to apply, from a state that is reset for each point.
+
+    `tally` returns what must come out the same as without a kill.
+    """
+    tally = tally or site.tally
     site.run("apply", prepare(), "--sim", "--yes", *flags)
-    undisturbed = site.tally()
+    undisturbed = tally()
     preload = {
         "LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so"),
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
@@ -32,7 +36,7 @@ def kill_everywhere(site, shard, prepare, *flags, stride=STRIDE):
         second = site.run(*words, code=None)
         assert second.returncode == 0 or "already been applied" in second.stderr, second.stdout
         site.assert_converged()
-        assert site.tally() == undisturbed
+        assert tally() == undisturbed
     assert point > 60, "the run was never killed"
 
 

@@ -13,7 +13,6 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 from harness import PASSWORD, free_port, need_tool, wait_for
 from test_switches import SwitchSite
 
@@ -101,8 +100,8 @@ def real_login(folder, method):
     need_tool(os.path.exists(SSHD), "openssh-server")
     need_tool(shutil.which("openssl"), "openssl")
     probe = ["unshare", "--mount", "--pid", "--fork", "true"]
-    if os.geteuid() != 0 or subprocess.run(probe, check=False).returncode != 0:
-        pytest.skip("needs root, for a mount namespace in which passwd may run")
+    isolated = os.geteuid() == 0 and subprocess.run(probe, check=False).returncode == 0
+    need_tool(isolated, "root with mount and process namespaces, and util-linux")
     etc = folder / "etc"
     make_etc(etc)
     rack = SwitchSite(folder).with_switches()

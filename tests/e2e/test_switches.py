@@ -1,18 +1,17 @@
 """Switch trays through NVOS: its password, its image and the tray's firmware."""
 
 import hashlib
-import itertools
 import json
 import os
-import signal
 import struct
 import tarfile
 import zlib
 from collections import Counter
 
 import pytest
-from harness import BUILD, PASSWORD, SANITIZED, Site, document, free_port
+from harness import PASSWORD, SANITIZED, Site, document, free_port
 from test_firmware import package, serving
+from test_kill import kill_everywhere
 
 SWITCH = "r1-s01"
 BUNDLES = {
@@ -197,30 +196,20 @@ def test_5_a_lost_answer_repeats_nothing(rack, more):
 
 @pytest.mark.parametrize("saved", [False, True], ids=["site", "saved plan"])
 def test_5_a_switch_goes_on_from_any_kill(rack, saved):
-    rack.with_switches(["switch-bios", "nvos"]).apply()
-    undisturbed = rack.work()
-    preload = {
-        "LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so"),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-    }
-    # The stride is odd, so that kills fall both before and after a commit.
-    stride = int(os.environ.get("RACKFORM_KILL_STRIDE", 21 if SANITIZED else 5))
-    for point in itertools.count(1 + saved, stride):
-        rack.reset()
+    rack.with_switches(["switch-bios", "nvos"])
+
+    def prepare():
         if saved:
             rack.sim("plan", "--out", "saved")
-        words = ("apply", "saved" if saved else "site", "--sim", "--yes")
-        first = rack.run(*words, code=None, env=preload | {"RACKFORM_KILL_AT": str(point)})
-        if first.returncode == 0:
-            break
-        print("killed at", point)
-        assert first.returncode == -signal.SIGKILL, first.stderr
-        second = rack.run(*words, code=None)
-        assert second.returncode == 0 or "already been applied" in second.stderr, second.stdout
-        rack.assert_converged()
-        assert rack.work() == undisturbed
+        return "saved" if saved else "site"
+
+    def tally():
         assert rack.files_left() == {}
-    assert point > 60, "the run was never killed"
+        return rack.work()
+
+    # The stride is odd, so that kills fall both before and after a commit.
+    stride = int(os.environ.get("RACKFORM_KILL_STRIDE", 21 if SANITIZED else 5))
+    kill_everywhere(rack, int(saved), prepare, stride=stride, tally=tally)
 
 
 def cpld_package(image, version):
