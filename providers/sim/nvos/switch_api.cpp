@@ -153,7 +153,7 @@ class SwitchApi final : public Endpoint {
                           {"status", machine.leaking() ? "Not OK" : "OK"}};
     }
     if (path == "platform") {
-      return json::object{{"product-name", "N5110_LD"}, {"serial-number", state().unit}};
+      return json::object{{"product-name", "N5110_LD"}, {"serial-number", machine.serial("nvos")}};
     }
     return std::nullopt;
   }

@@ -68,7 +68,8 @@ SwitchSystem::SwitchSystem(Machine& machine, const std::filesystem::path& folder
   if (!std::filesystem::exists(folder_ / "state.json")) return;
   SwitchOsState stored;
   fromStored(json::parse(readFile(folder_ / "state.json", std::size_t{16} << 20U)), stored);
-  if (stored.unit == state_.unit) state_ = std::move(stored);
+  // A swapped tray differs in nothing but its serial numbers, here as in its BMC.
+  if (stored.unit == state_.unit || machine.has(Trap::SwappedTray)) state_ = std::move(stored);
 }
 
 SwitchOsState& SwitchSystem::edit() {
