@@ -11,6 +11,7 @@
 #include "engine/plan/graph.hpp"
 #include "engine/run/boots.hpp"
 #include "engine/run/flashing.hpp"
+#include "engine/run/guided_boots.hpp"
 
 namespace rackform {
 namespace {
@@ -265,6 +266,8 @@ void StepDriver::wait(Duration delay, const std::string& why) {
 }
 
 void StepDriver::succeed(Report report) {
+  if (step_.owner != kEngine)  // What a survey yields has been through the planner.
+    report.yields = withGuidedBoots(std::move(report.yields), environment_.providers);
   if (const auto excess = boundsExceeded(step_, report.yields); !excess.empty()) {
     end({Outcome::MovedOn, excess, Remedy::Plan});
     return;
