@@ -17,6 +17,9 @@ using State = Observation::State;
 
 /// Past this, after an open write should have ended, a silent device is simply unreachable.
 constexpr Duration kLongestSilence = std::chrono::minutes(20);
+constexpr const char* kStillBooting =
+    "its host is still booting, so what is read through it, and the burn-in after that, is shown "
+    "at its most; plan again once it is up";
 
 /// A device while it is being assessed.
 struct Candidate {
@@ -276,6 +279,7 @@ class Assessor {
       if (coming) defer(candidate, resource);
       return coming;
     });
+    if (deferred > 0 && booting) candidate.result.notices.emplace_back(kStillBooting);
     if (deferred > 0) std::ranges::copy(awaited, std::back_inserter(candidate.result.surveyNeeds));
     return deferred > 0;
   }

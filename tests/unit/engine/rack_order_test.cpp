@@ -155,7 +155,8 @@ TEST_CASE("killed anywhere, a targeted tray comes back on shelves that are not t
   }
 }
 
-TEST_CASE("a host that a killed run left booting is waited for") {
+TEST_CASE("a host that a killed run left booting is waited for, and the plan says so") {
+  int remarks = 0;
   for (int moment = 0;; ++moment) {
     Rig rig("r1-c01");
     declareOn(rig, {"r1-c01"});
@@ -163,8 +164,12 @@ TEST_CASE("a host that a killed run left booting is waited for") {
     rig.os.want({"r1-c01"}, {.key = "motd"});
     if (!rig.runAndKill(rig.plan(), moment)) break;
     CAPTURE(moment);
+    for (const auto& notice : rig.plan().notices)
+      remarks += notice.text.starts_with("its host is still booting") ? 1 : 0;
     rig.converge();
+    CHECK(rig.plan().notices.empty());
   }
+  CHECK(remarks > 0);
 }
 
 TEST_CASE("a saved plan starts no tray on cooling that has stopped since") {
