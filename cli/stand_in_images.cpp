@@ -4,11 +4,14 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/files.hpp"
 #include "engine/contract/node_image.hpp"
+#include "providers/boot/shelf.hpp"
 
 namespace rackform::cli {
 namespace {
 
 void substituteArtifact(Artifact& artifact, const std::filesystem::path& directory) {
+  // It is left to be refused as in a real run, which its stand-in would not be.
+  if (!boot::damageOf(artifact).empty()) return;
   const std::string content = "A stand-in for the artifact " + artifact.sha256 + "\n";
   artifact.sha256 = sha256(content);
   artifact.url.clear();

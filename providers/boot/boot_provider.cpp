@@ -44,6 +44,9 @@ class BootProvider final : public Provider, public BootGuide {
       seen.record = ledger.read(device);
     }
     seen.earlier = earlierBoot(device, seen);
+    // An ISO takes seconds to read, which a site that is up to date is spared.
+    const NodeImage& image = imageOf(context_.site, device);
+    if (depth == Depth::Declared && needsImage(image, seen)) seen.damage = damageOf(image);
     return {.detail = std::move(seen)};
   }
 

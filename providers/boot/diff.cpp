@@ -113,12 +113,17 @@ void remarkOnRunning(Diff& diff, const NodeImage& image, const Marker& runs,
 
 }  // namespace
 
-Diff diffNode(const Site& site, const Device& device, const NodeSighting& seen) {
-  const NodeImage& image = imageOf(site, device.name);
+bool needsImage(const NodeImage& image, const NodeSighting& seen) {
   const auto runs = runningImage(image, seen);
+  return !runs || runs->digest != image.digest || seen.earlier != EarlierBoot::None;
+}
+
+Diff diffNode(const Site& site, const Device& device, const NodeSighting& seen) {
+  if (!seen.damage.empty()) throw InvalidInput(seen.damage);
+  const NodeImage& image = imageOf(site, device.name);
   Diff diff;
-  if (runs && runs->digest == image.digest && seen.earlier == EarlierBoot::None) {
-    remarkOnRunning(diff, image, *runs, seen);
+  if (!needsImage(image, seen)) {
+    if (const auto runs = runningImage(image, seen)) remarkOnRunning(diff, image, *runs, seen);
     return diff;
   }
   diff.changes.push_back(imageChange(site, device, seen));

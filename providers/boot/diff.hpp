@@ -3,7 +3,9 @@
 // Pure: from what is known of a node to the change that it needs.
 
 #include <cstdint>
+#include <vector>
 
+#include "engine/base/error.hpp"
 #include "engine/contract/capabilities.hpp"
 #include "engine/contract/site.hpp"
 #include "providers/boot/ledger.hpp"
@@ -22,8 +24,12 @@ struct NodeSighting {
   Look look;
   NodeRecord record;
   EarlierBoot earlier = EarlierBoot::None;
+  std::vector<Diagnostic> damage;  // To its image's files, if it needs them.
 };
 
+bool needsImage(const NodeImage& image, const NodeSighting& seen);
+
+/// Throws InvalidInput for damaged files.
 Diff diffNode(const Site& site, const Device& device, const NodeSighting& seen);
 
 /// The steps around any boot of a stateless node.

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "engine/base/digest.hpp"
 #include "providers/clients/artifacts.hpp"
 
@@ -21,7 +23,29 @@ std::string stampAt(const std::filesystem::path& path) {
   return ::stat(path.c_str(), &file) == 0 ? stampOf(file) : "";
 }
 
+std::vector<const Artifact*> artifactsOf(const NodeImage& image) {
+  std::vector artifacts{&image.ipxe, &image.kernel, &image.initrd};
+  if (image.root) artifacts.push_back(&*image.root);
+  return artifacts;
+}
+
 }  // namespace
+
+std::vector<Diagnostic> damageOf(const Artifact& artifact) {
+  try {
+    if (!artifact.file.empty() && locate(artifact)) obtain(artifact);
+  } catch (const InvalidInput& invalid) {
+    return invalid.diagnostics();
+  }
+  return {};
+}
+
+std::vector<Diagnostic> damageOf(const NodeImage& image) {
+  std::vector<Diagnostic> damage;
+  for (const Artifact* artifact : artifactsOf(image))
+    std::ranges::move(damageOf(*artifact), std::back_inserter(damage));
+  return damage;
+}
 
 void Shelf::put(const Artifact& artifact) {
   const auto path = obtain(artifact);
@@ -30,8 +54,7 @@ void Shelf::put(const Artifact& artifact) {
 }
 
 void Shelf::stock(const NodeImage& image) {
-  for (const Artifact* artifact : {&image.ipxe, &image.kernel, &image.initrd}) put(*artifact);
-  if (image.root) put(*image.root);
+  for (const Artifact* artifact : artifactsOf(image)) put(*artifact);
   const bool arm = image.architecture == NodeImage::Architecture::Arm64;
   ledger_.share(std::string("path.") + (arm ? boot_paths::kIpxeArm64 : boot_paths::kIpxeX86),
                 image.ipxe.sha256);

@@ -3,11 +3,16 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "providers/boot/exchange.hpp"
 #include "providers/boot/ledger.hpp"
 
 namespace rackform::boot {
+
+/// What is wrong with a declared file that exists. Nothing is downloaded.
+std::vector<Diagnostic> damageOf(const Artifact& artifact);
+std::vector<Diagnostic> damageOf(const NodeImage& image);
 
 /// The files that may be served, by digest. Any thread may call.
 class Shelf {
