@@ -18,6 +18,7 @@ struct Request {
   std::string path;  // Without its query.
   std::string body;
   std::string peer;  // Its address.
+  std::string query;
 };
 
 struct Reply {

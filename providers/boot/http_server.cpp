@@ -28,6 +28,7 @@ Reply answerTo(const Parser::value_type& message, const std::string& peer, const
   Request request{.body = message.body(), .peer = peer};
   const std::string target(message.target());
   request.path = target.substr(0, target.find('?'));
+  request.query = target.substr(std::min(request.path.size() + 1, target.size()));
   if (message.method() == wire::verb::head) {
     request.method = Request::Method::Head;
   } else if (message.method() == wire::verb::post) {

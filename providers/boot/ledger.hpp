@@ -81,6 +81,8 @@ class Ledger {
   /// Tells this state from any other.
   std::string identity();
 
+  Notes& notes() const { return notes_; }
+
   bool isHeld(const std::string& device) const;
 
   struct Start {

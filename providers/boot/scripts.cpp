@@ -70,7 +70,8 @@ std::string seedUrl(const Order& order, const std::string& server, const std::st
 }
 
 std::string firstScript(const std::string& server) {
-  return "#!ipxe\nchain " + server + "/v1/nodes/${netX/mac:hexhyp}\n";
+  return "#!ipxe\nchain " + server +
+         "/v1/nodes/${netX/mac:hexhyp}?uuid=${smbios/uuid}&serial=${smbios/serial:uristring}\n";
 }
 
 std::string leavingScript(std::string_view why) {

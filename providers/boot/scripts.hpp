@@ -15,7 +15,7 @@ std::string hyphenated(std::string mac);
 /// The folder of a node's cloud-init files and reports; it ends in '/'.
 std::string seedUrl(const Order& order, const std::string& server, const std::string& token);
 
-/// Asks for the script of the port that booted.
+/// Asks for the script of the port that booted, and says which machine that is.
 std::string firstScript(const std::string& server);
 
 /// Hands the boot back to the firmware, which goes on to its next option.

@@ -1,10 +1,13 @@
 #include "providers/boot/service.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 
 #include "engine/base/digest.hpp"
 #include "engine/base/text.hpp"
+#include "engine/contract/system_notes.hpp"
 #include "providers/boot/attendant.hpp"
 #include "providers/boot/cloud_config.hpp"
 #include "providers/boot/keys.hpp"
@@ -55,11 +58,24 @@ std::string withoutToken(std::string text, const std::string& token) {
   return printable(text, 400);
 }
 
+constexpr const char* kMacsSwapped =
+    "so the MACs look swapped: correct hostMac in the site; nothing was erased";
+
+std::string bootedByMacOf(const std::string& declared, const std::string& mac) {
+  return fmt::format("it booted from the port {}, which is {}'s hostMac, {}", mac, declared,
+                     kMacsSwapped);
+}
+
+bool namesOneDisk(const NodeImage::Disk& disk) {
+  return !disk.serial.empty() && disk.serial.find_first_of("*?[") == std::string::npos;
+}
+
 }  // namespace
 
 Service::Service(const Site& site, Ledger& ledger, Shelf& shelf, const Clock& clock,
                  Witness witness)
-    : ledger_(ledger),
+    : site_(site),
+      ledger_(ledger),
       shelf_(shelf),
       clock_(clock),
       witness_(witness ? std::move(witness) : [](const std::string&, const std::string&) {}),
@@ -83,7 +99,9 @@ Reply Service::answer(const Request& request) {
   if (isUnder("artifacts", 1)) return shelf_.open(parts[3]);
   if (isUnder("artifacts", 3)) return artifact(request, parts[3], macInPath(parts[4]), parts[5]);
   if (isUnder("nodes", 1)) {
-    return request.method == Get ? script(macInPath(parts[3])) : Reply{405, "it is for GET\n"};
+    if (request.method != Get) return {405, "it is for GET\n"};
+    return script(macInPath(parts[3]),
+                  {formField(request.query, "uuid"), formField(request.query, "serial")});
   }
   if (request.path == boot_paths::kScript) {
     if (request.method == Get) noticePeer(request, "started iPXE");
@@ -108,15 +126,56 @@ Reply Service::turnAway(const std::string& who, const std::string& why) {
   return {200, leavingScript(why)};
 }
 
-Reply Service::script(const std::string& mac) {
+Reply Service::script(const std::string& mac, const Smbios& machine) {
   if (const auto order = ledger_.order(mac, Slot::Armed)) {
     const NetBoot boot = ledger_.read(order->device).boot;
     if (boot.isOpen() && boot.mac == mac && boot.digest == order->marker.digest &&
         !boot.isOverdue(clock_.now()) && Attendant::isPresent(boot.attendant)) {
+      if (auto refusal = refuseOtherMachine(*order, machine)) return std::move(*refusal);
       return armedScript(*order, boot);
     }
   }
+  noticeOtherMac(mac, machine);
   return unarmedScript(mac);
+}
+
+std::optional<Reply> Service::refuseOtherMachine(const Order& order, const Smbios& machine) {
+  const auto other = otherThan(order.device, machine, site_, ledger_.notes());
+  if (!other) return std::nullopt;
+  if (!other->device.empty()) {
+    abort(order.device, fmt::format("its hostMac {} is really {}'s ({}), {}", order.mac,
+                                    other->device, machine.describe(), kMacsSwapped));
+    abort(other->device, bootedByMacOf(order.device, order.mac));
+  } else if (order.stateless || namesOneDisk(order.disk)) {
+    // It may only be that the BMC shows another UUID than the host, and no other's disk is at risk.
+    return std::nullopt;
+  } else {
+    abort(order.device,
+          fmt::format("its hostMac {} is that of a machine ({}) that its BMC does not show (UUID "
+                      "{}), {}",
+                      order.mac, machine.describe(),
+                      valueOf(ledger_.notes().notes(order.device), kSystemUuidNote), kMacsSwapped));
+  }
+  return turnAway(order.device, "the site gives this MAC to another machine");
+}
+
+void Service::noticeOtherMac(const std::string& mac, const Smbios& machine) {
+  const auto& devices = site_.inventory.devices();
+  const auto declared = std::ranges::find(devices, mac, &Device::hostMac);
+  if (mac.empty() || declared == devices.end()) return;
+  const auto other = otherThan(declared->name, machine, site_, ledger_.notes());
+  if (other && !other->device.empty()) abort(other->device, bootedByMacOf(declared->name, mac));
+}
+
+void Service::abort(const std::string& device, const std::string& why) {
+  bool armed = false;
+  ledger_.edit(device, [&](NodeRecord& record) {
+    armed = record.boot.phase == Progress::Armed;
+    if (!armed) return;
+    record.boot.phase = Progress::Failed;
+    record.boot.reach(why, clock_.now());
+  });
+  if (armed) witness_(device, why);
 }
 
 Reply Service::armedScript(const Order& order, const NetBoot& seen) {

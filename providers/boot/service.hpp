@@ -6,6 +6,7 @@
 #include <string>
 
 #include "providers/boot/exchange.hpp"
+#include "providers/boot/identity.hpp"
 #include "providers/boot/ledger.hpp"
 #include "providers/boot/serving.hpp"
 #include "providers/boot/shelf.hpp"
@@ -29,7 +30,13 @@ class Service {
     std::string token;
   };
 
-  Reply script(const std::string& mac);
+  Reply script(const std::string& mac, const Smbios& machine);
+  /// Ends the boot, and says why, if the machine that asks for it is demonstrably another.
+  std::optional<Reply> refuseOtherMachine(const Order& order, const Smbios& machine);
+  /// Ends the boot of a node that asks by the MAC of another, which it would wait for in vain.
+  void noticeOtherMac(const std::string& mac, const Smbios& machine);
+  /// Ends an armed boot that has not had its script.
+  void abort(const std::string& device, const std::string& why);
   Reply armedScript(const Order& order, const NetBoot& seen);
   Reply unarmedScript(const std::string& mac);
   Reply artifact(const Request& request, const std::string& digest, const std::string& mac,
@@ -50,6 +57,7 @@ class Service {
   void noticePeer(const Request& request, const std::string& what);
   Reply turnAway(const std::string& who, const std::string& why);
 
+  const Site& site_;
   Ledger& ledger_;
   Shelf& shelf_;
   const Clock& clock_;

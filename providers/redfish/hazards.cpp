@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/base/text.hpp"
+#include "engine/contract/system_notes.hpp"
 #include "providers/redfish/tasks.hpp"
 
 namespace rackform::redfish {
@@ -100,10 +101,25 @@ std::optional<Verdict> findChangedSerial(Bmc& bmc, const std::string& serial, bo
                  Remedy::Accept};
 }
 
+void noteSystem(Bmc& bmc, const Serials& serials) {
+  const Role role = bmc.device().role;
+  if (bmc.context().site.images.empty() || (role != Role::Compute && role != Role::Server)) return;
+  const Values noted = bmc.notes();
+  if (valueOf(noted, kSystemUuidNote) == serials.uuid &&
+      valueOf(noted, kSystemSerialNote) == serials.system) {
+    return;
+  }
+  bmc.editNotes([&](Values& notes) {
+    notes[kSystemUuidNote] = serials.uuid;
+    notes[kSystemSerialNote] = serials.system;
+  });
+}
+
 std::optional<Verdict> findOtherUnitOrUpdate(Bmc& bmc, const Serials& serials, bool mayPin,
                                              std::vector<std::string>& notices) {
   if (auto undeclared = findUndeclaredSerial(bmc, serials, notices)) return undeclared;
   if (auto changed = findChangedSerial(bmc, serials.own, mayPin)) return changed;
+  if (mayPin) noteSystem(bmc, serials);
 
   const auto tasks = readTasks(bmc);
   if (!tasks)
@@ -119,7 +135,7 @@ std::optional<Verdict> findOtherUnitOrUpdate(Bmc& bmc, const Serials& serials, b
 }  // namespace
 
 Serials serialsOf(const Facts& facts, JsonView system) {
-  return {facts.serial, deviceText(system["SerialNumber"])};
+  return {facts.serial, deviceText(system["SerialNumber"]), deviceText(system["UUID"])};
 }
 
 bool sameSerial(std::string_view one, std::string_view other) {

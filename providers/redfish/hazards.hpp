@@ -13,6 +13,7 @@ namespace rackform::redfish {
 struct Serials {
   std::string own;     // What is pinned and shown.
   std::string system;  // Some builders give the whole tray a second one, which a site may declare.
+  std::string uuid;    // The system's, which its host has in SMBIOS too.
 };
 
 Serials serialsOf(const Facts& facts, JsonView system);
@@ -22,6 +23,7 @@ bool sameSerial(std::string_view one, std::string_view other);
 
 /// A leak, the wrong slot, another serial number than the declared or the pinned one (it is pinned
 /// when first seen), or a running update, in that order. What cannot be checked goes to `notices`.
+/// Of the right unit, it notes what its host is known by.
 std::optional<Verdict> findHazard(Bmc& bmc, const Serials& serials,
                                   const std::vector<LeakDetector>& detectors,
                                   std::vector<std::string>& notices);

@@ -23,6 +23,7 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::Hang, "hang", "job-hang on a compute tray that is to be burnt in; else bmc-hang"},
     {Trap::NeverBoots, "never-boots", "its host stops in its firmware at every boot"},
     {Trap::InstallFails, "install-fails", "the installer of its image stops half way"},
+    {Trap::WrongHostMac, "wrong-host-mac", "boots from the network by the next host's MAC"},
     {Trap::SwitchOsDown, "nvos-down", "a switch tray's operating system does not answer"},
     {Trap::SwitchInstallFails, "nvos-install-fails", "NVOS fails every install"},
     {Trap::PackageFails, "package-fails", "its package manager fails"},
@@ -133,6 +134,7 @@ const char* lackFor(const DeviceDescription& device, Trap trap) {
     case Trap::NeverBoots:
       return unless(tray || switchTray || hardware == Hardware::Server, "host");
     case Trap::InstallFails:
+    case Trap::WrongHostMac:
       return unless(device.blankDisk, "image");
     case Trap::SwitchOsDown:
     case Trap::SwitchInstallFails:

@@ -46,6 +46,7 @@ enum class Trap : std::uint8_t {
   CopyStuck,
   NeverBoots,
   InstallFails,
+  WrongHostMac,
   SwitchOsDown,
   SwitchInstallFails,
   PackageFails,

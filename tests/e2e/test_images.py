@@ -105,6 +105,37 @@ def test_a_stateless_node_gets_its_system_and_settings_at_every_boot(site):
     assert site.events("erase") == []
 
 
+def test_a_stateless_node_comes_back_from_a_second_aux_cycle(site):
+    declare_image(site.racks(1, 1, power="On").firmware(GB200_BUNDLES), stateless=True)
+    site.apply(faults=["second-cycle:r1-c01"])
+    order = [event["event"] for event in site.events("aux-cycle", "network-boot")]
+    assert order[-4:] == ["aux-cycle", "network-boot"] * 2
+    site.assert_converged()
+
+
+def test_6_no_tray_is_erased_in_place_of_the_one_whose_mac_it_has(site):
+    declare_image(site.racks(1, 2, power="On"))
+    site.rollout = {"canary": 0}
+    site.apply(*CONSENT, faults=["wrong-host-mac:r1-c01", "wrong-host-mac:r1-c02"], code=1)
+    assert site.events("erase", "network-boot") == []
+    for name, other in itertools.permutations(["r1-c01", "r1-c02"]):
+        assert re.search(f"{other}'s.* the MACs look swapped", site.statuses()[name]["reason"])
+
+    site.apply(*CONSENT)
+    site.assert_converged()
+
+
+@pytest.mark.parametrize("file", ["ipxe", "kernel", "initrd", "server.iso"])
+def test_a_rehearsal_refuses_an_artifact_with_another_digest_and_not_a_missing_one(site, file):
+    declare_image(site.racks(1, 1, power="On"))
+    (site.folder / file).write_bytes(b"another file")
+    for result in (site.sim("plan", *CONSENT, code=1), site.apply(*CONSENT, code=1)):
+        assert re.search(f"{file} has the SHA-256 .* not the declared", result.stderr)
+    assert site.events("write") == []
+    (site.folder / file).unlink()
+    site.sim("plan", *CONSENT)
+
+
 def test_an_apply_leaves_the_port_to_serve_which_answers_its_nodes(site):
     declare_image(site.racks(1, 1, power="On"))
     server = site.start("serve", "site", "--sim", "--json")

@@ -113,6 +113,45 @@ def start_apply(site, stack):
     return apply
 
 
+def start_qemu(stack, console, port, *more, forward=""):
+    """10.0.2.9 exists only inside QEMU's own network, which reaches nothing but this port."""
+    network = f"user,id=n,restrict=on,bootfile=http://10.0.2.9:{port}/boot.ipxe"
+    network += f",guestfwd=tcp:10.0.2.9:{port}-cmd:busybox nc 127.0.0.1 {port}{forward}"
+    words = [*QEMU, "-serial", f"file:{console}", "-netdev", network]
+    words += ["-device", f"virtio-net-pci,netdev=n,bootindex=0,mac={mac_of(1)}"]
+    return own(stack, subprocess.Popen([*words, *more]))
+
+
+def state_of(site):
+    return b"".join(file.read_bytes() for file in (site.folder / ".rackform").glob("state.db*"))
+
+
+@pytest.mark.parametrize("machine", ["the tray", "another"])
+def test_6_ipxe_says_which_machine_it_is_and_only_the_tray_gets_the_installer(
+    site, stack, tmp_path, machine
+):
+    skip_if_sanitized("QEMU has no acceleration")
+    program(QEMU[0], "qemu-system-x86")
+    program("busybox", "busybox")
+    serve_bmc(site, stack)
+    port = free_port()
+    server = {"address": "10.0.2.9", "port": port, "listen": "127.0.0.1"}
+    declare_image(site, server=server, architecture="x86-64", timeout="12h")
+    apply = start_apply(site, stack)
+    uuid = re.search(rb'"system.uuid":"([-\w]{36})"', state_of(site))[1].decode()
+    if machine == "another":
+        uuid = "12345678-9abc-4def-8123-456789abcdef"
+    smbios = ["-uuid", uuid, "-smbios", "type=1,serial=SN 7/#1"]
+    start_qemu(stack, tmp_path / "console", port, *smbios)
+
+    if machine == "the tray":
+        wait_for(lambda: b"fetched its kernel" in state_of(site), "iPXE to fetch the kernel")
+        return
+    out, err = apply.communicate(timeout=120)
+    assert f"(UUID {uuid}, serial SN 7/#1)" in out + err
+    assert b"its kernel" not in state_of(site)
+
+
 @pytest.mark.parametrize("firmware", ["bios", "uefi"])
 def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_reports(
     site, stack, tmp_path, firmware
@@ -124,7 +163,6 @@ def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_repo
     initrd = build_initrd(tmp_path / "initrd")
     serve_bmc(site, stack)
     port, ssh_port = free_port(), free_port()
-    # 10.0.2.9 exists only inside QEMU's own network, which reaches nothing but this port.
     image = declare_image(
         site,
         stateless=True,
@@ -138,13 +176,10 @@ def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_repo
     site.compute["host"] = f"127.0.0.1:{ssh_port}"
     apply = start_apply(site, stack)
 
-    network = f"user,id=n,restrict=on,bootfile=http://10.0.2.9:{port}/boot.ipxe"
-    network += f",guestfwd=tcp:10.0.2.9:{port}-cmd:busybox nc 127.0.0.1 {port}"
-    network += f",hostfwd=tcp:127.0.0.1:{ssh_port}-10.0.2.15:22"
     console = tmp_path / "console"
-    words = [*QEMU, "-serial", f"file:{console}", "-netdev", network]
-    words += ["-device", f"virtio-net-pci,netdev=n,bootindex=0,mac={mac_of(1)}"]
-    qemu = own(stack, subprocess.Popen(words + (["-bios", OVMF] if firmware == "uefi" else [])))
+    forward = f",hostfwd=tcp:127.0.0.1:{ssh_port}-10.0.2.15:22"
+    bios = ["-bios", OVMF] if firmware == "uefi" else []
+    qemu = start_qemu(stack, console, port, *bios, forward=forward)
     while apply.poll() is None and qemu.poll() is None:  # The image's timeout ends the apply.
         with suppress(subprocess.TimeoutExpired):
             apply.wait(0.2)
@@ -154,7 +189,7 @@ def test_qemu_boots_a_real_kernel_and_rackform_logs_in_with_the_key_that_it_repo
     assert apply.returncode == 0, out + err + shown
 
     assert " odd=a;b(c)" in shown
-    state = b"".join(file.read_bytes() for file in (site.folder / ".rackform").glob("state.db*"))
+    state = state_of(site)
     fingerprint = re.search(r"SHA256:\S+", shown)[0]
     assert f'"identity.hostKey":"ssh-ed25519 {fingerprint}"'.encode() in state
     seed = re.search(r"ds=nocloud-net;s=(\S+)", shown)[1]
@@ -324,7 +359,8 @@ def test_6_the_installer_is_given_the_one_disk_that_matches_or_none(
     assert hooks.main(arguments) == (0 if m2 else 1)
     chosen = yaml.safe_load(hooks.AUTOINSTALL.read_text())["storage"]["layout"]["match"]
     assert chosen == {"path": "/dev/nvme4n1" if m2 else hooks.UNCHOSEN}
-    assert fetch(seed + "user-data")[0] == 403
+    # Once the installer has given up, the apply may have ended, and its server with it.
+    assert fetch(seed + "user-data")[0] in ([403] if m2 else [403, 0])
     if m2:
         assert hooks.main(install["error-commands"][0][2:]) == 0
     out, err = apply.communicate(timeout=120)

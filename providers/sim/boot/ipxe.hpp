@@ -12,8 +12,14 @@ struct IpxeResult {
   std::string kernelArguments;
 };
 
-/// Runs the script at `url` for the port with this MAC, and fetches what it names. It knows chain,
+struct IpxeHost {
+  std::string mac;  // Of the port that boots.
+  std::string uuid;
+  std::string serial;
+};
+
+/// Runs the script at `url` with this host's settings, and fetches what it names. It knows chain,
 /// kernel, initrd, boot, echo and exit.
-IpxeResult runIpxe(const std::string& url, const std::string& mac);
+IpxeResult runIpxe(const std::string& url, const IpxeHost& host);
 
 }  // namespace rackform::sim

@@ -4,6 +4,7 @@
 
 #include "engine/base/files.hpp"
 #include "engine/base/text.hpp"
+#include "providers/sim/bmc/call.hpp"
 #include "providers/sim/boot/fetch.hpp"
 #include "providers/sim/boot/ipxe.hpp"
 #include "providers/sim/stored.hpp"
@@ -126,10 +127,23 @@ class NetworkLoader final : public BootLoader {
     }
   }
 
+  std::string bootingMac() const {
+    const std::string& declared = machine_.description().hostMac;
+    if (!machine_.has(Trap::WrongHostMac)) return declared;
+    std::vector<std::string> macs;
+    for (const auto& device : site_.devices) {
+      if (device.blankDisk) macs.push_back(device.hostMac);
+    }
+    const auto own = static_cast<std::size_t>(std::ranges::find(macs, declared) - macs.begin());
+    return macs.at((own + 1) % macs.size());
+  }
+
   void loadKernel() {
-    const IpxeResult result = machine_.hostHasAddress()
-                                  ? runIpxe(site_.bootUrl, machine_.description().hostMac)
-                                  : IpxeResult();
+    // The serial number is not the one on the tray's label, and not every BMC shows it.
+    const IpxeHost host{bootingMac(), uuidOf(machine_, "system"),
+                        machine_.serial(machine_.profile().system)};
+    const IpxeResult result =
+        machine_.hostHasAddress() ? runIpxe(site_.bootUrl, host) : IpxeResult();
     if (result.ending != IpxeResult::Ending::Boots) {
       return backToFirmware(result.ending == IpxeResult::Ending::Left);
     }

@@ -111,8 +111,9 @@ class BootLab {
     return post(seed + "report", form);
   }
 
-  std::string script(const std::string& device) {
-    return get(std::string("/v1/nodes/02-00-00-00-00-0") + (device == kDisk ? "1" : "2")).body;
+  std::string script(const std::string& device, const std::string& query = "") {
+    return get("/v1/nodes/02-00-00-00-00-0" + std::string(device == kDisk ? "1" : "2") + query)
+        .body;
   }
   /// Fetches the node's script. Empty if it is turned away.
   std::string seedOf(const std::string& device) {
