@@ -260,6 +260,11 @@ void Schedule::finish(Index index, Verdict verdict, std::vector<Step> yields) {
   add(*yielded_.emplace_back(std::make_shared<const std::vector<Step>>(std::move(yields))), index);
 }
 
+void Schedule::insert(std::vector<Step> steps) {
+  if (steps.empty()) return;
+  add(*yielded_.emplace_back(std::make_shared<const std::vector<Step>>(std::move(steps))), {});
+}
+
 void Schedule::noteTrouble(Index index) {
   const Node& node = nodes_[index];
   if (node.visit) nodes_[*node.visit].troubled = true;

@@ -44,6 +44,8 @@ class Schedule {
   void retry(Index index);
   /// `yields` must have been through adoptYields.
   void finish(Index index, Verdict verdict, std::vector<Step> yields = {});
+  /// Adds steps that the plan did not foresee.
+  void insert(std::vector<Step> steps);
   /// From now on only steps that complete another are handed out.
   void interrupt();
 

@@ -54,7 +54,8 @@ RunLoop::RunLoop(const Plan& plan, const Environment& environment, const EventSi
     : plan_(plan),
       events_(events),
       refused_(std::move(refused)),
-      surveyor_(environment),
+      leaks_(environment),
+      surveyor_(environment, leaks_),
       providers_(withSurveyor(environment.providers, surveyor_)),
       environment_(environment.with(providers_)),
       schedule_(plan),
@@ -105,6 +106,7 @@ void RunLoop::noticeInterrupt() {
 }
 
 void RunLoop::drainSchedule() {
+  schedule_.insert(leaks_.takeSteps());
   while (true) {
     const auto turn = schedule_.advance(environment_.clock.now());
     for (const auto index : turn.ended) ended(index);
@@ -197,17 +199,20 @@ void RunLoop::noteWrite(Index index, Time startedAt) {
 
 void RunLoop::dispatch(Index index) {
   ++inFlight_;
-  workers_.submit([this, index, driver = active_.at(index).driver.get()] {
+  const Step& step = schedule_.step(index);
+  auto job = [this, index, &step, driver = active_.at(index).driver.get()] {
     Reply reply{.index = index};
     try {
       reply.turn = driver->advance();
+      if (!reply.turn.again) leaks_.noticeEnd(step, reply.turn.verdict);
     } catch (...) {
       reply.error = std::current_exception();
     }
     const std::scoped_lock lock(mutex_);
     replies_.push_back(std::move(reply));
     replied_.notify_one();
-  });
+  };
+  workers_.submit(std::move(job), step.authority == Step::Authority::Emergency);
 }
 
 void RunLoop::awaitReplies() {

@@ -65,6 +65,7 @@ class RunLoop {
   const Plan& plan_;
   const EventSink& events_;
   std::map<std::string, Verdict> refused_;
+  LeakWatch leaks_;
   Surveyor surveyor_;
   Providers providers_;  // The command's, and the surveyor.
   Environment environment_;

@@ -101,7 +101,8 @@ void judgeSilence(Look& look, const Device& device, Time firstLook,
 
 }  // namespace
 
-Surveyor::Surveyor(const Environment& environment) : environment_(environment) {
+Surveyor::Surveyor(const Environment& environment, LeakWatch& leaks)
+    : environment_(environment), leaks_(leaks) {
   for (const Provider* provider : environment.providers.all()) {
     for (auto& resource : provider->declare()) resources_.emplace(resource.device, resource);
   }
@@ -110,9 +111,11 @@ Surveyor::Surveyor(const Environment& environment) : environment_(environment) {
 Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   const auto lookAt = [&](const std::string& device) {
     Look look;
-    for (auto [it, last] = resources_.equal_range(device); it != last; ++it)
+    for (auto [it, last] = resources_.equal_range(device); it != last; ++it) {
       look.sightings.push_back(
           {it->second, observeOnce(it->second, Depth::Declared, environment_)});
+      leaks_.notice(device, look.sightings.back().observation.facts);
+    }
     judgeSilence(look, environment_.site.inventory.at(device), attempt.firstLook, environment_);
     return look;
   };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/run/environment.hpp"
+#include "engine/run/leak_watch.hpp"
 
 namespace rackform {
 
@@ -13,7 +14,7 @@ namespace rackform {
 /// yields their steps.
 class Surveyor final : public StepOwner {
  public:
-  explicit Surveyor(const Environment& environment);
+  Surveyor(const Environment& environment, LeakWatch& leaks);
 
   std::string_view name() const override { return kEngine; }
   Report check(const Step& survey, const Attempt& attempt) override;
@@ -26,6 +27,7 @@ class Surveyor final : public StepOwner {
   std::string awaitedBy(const std::string& survey);
 
   const Environment& environment_;
+  LeakWatch& leaks_;
   std::multimap<std::string, Resource> resources_;
   std::mutex mutex_;
   Values awaited_;  // Survey -> the silent device that it last waited for.

@@ -15,9 +15,9 @@ Workers::~Workers() {
   for (auto& thread : threads_) thread.join();
 }
 
-void Workers::submit(std::function<void()> job) {
+void Workers::submit(std::function<void()> job, bool urgent) {
   const std::scoped_lock lock(mutex_);
-  jobs_.push_back(std::move(job));
+  jobs_.insert(urgent ? jobs_.begin() : jobs_.end(), std::move(job));
   if (jobs_.size() > idle_ && threads_.size() < kMostThreads) {
     threads_.emplace_back([this] { work(); });
   }

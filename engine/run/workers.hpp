@@ -22,8 +22,8 @@ class Workers {
   /// Waits for every job that was submitted.
   ~Workers();
 
-  /// The job must not throw.
-  void submit(std::function<void()> job);
+  /// The job must not throw. An urgent one passes those that are queued.
+  void submit(std::function<void()> job, bool urgent = false);
 
  private:
   void work();

@@ -1,5 +1,7 @@
 """The traps of real BMCs, one at a time."""
 
+import json
+
 import pytest
 from harness import GB200_BUNDLES
 
@@ -83,7 +85,9 @@ def test_a_hazard_blocks_that_tray_with_its_reason(site, fault, cause, when):
 
 
 def test_a_leak_blocks_a_factory_tray_once_it_can_be_read(site):
-    site.racks(power="On").apply(faults=["leak:r1-c01"], code=2)
+    run = site.racks(power="On").apply("--json", faults=["leak:r1-c01"], code=2)
+    events = [json.loads(line) for line in run.stdout.splitlines()]
+    assert [e["devices"] for e in events if e.get("outcome") == "held"] == [["r1-c01"]]
     assert site.tally() == {}
     assert "it shows a leak" in site.statuses()["r1-c01"]["reason"]
 

@@ -250,6 +250,26 @@ def test_11_a_leaks_power_off_overrides_a_hold_a_lease_and_a_flash(site, by):
     assert "it shows a leak" in site.run("status", "site").stdout
 
 
+def test_11_a_leak_that_a_step_meets_is_powered_off_within_the_run(site):
+    site.racks(power="On", powerOffOnLeak=True)
+    site.bmc["ntp"] = ["ntp1.example.com"]
+    with serve("gb200-compute-nvidia") as tree:
+        site.compute["bmc"] = tree.url
+        tree.edit(DETECTOR, {"DetectorState": "OK"})
+
+        def leak_once_planned(method, path, body):
+            if method == "DELETE":  # The plan logs out.
+                tree.edit(DETECTOR, {"DetectorState": "Critical"})
+
+        tree.intercept = leak_once_planned
+        shown = site.run("apply", "site", "--yes", "--json", code=2).stdout
+        assert [body for _, _, body in tree.writes] == [{"ResetType": "ForceOff"}]
+    events = [json.loads(line) for line in shown.splitlines()]
+    # The run reports it; what follows the run finds nothing left to do.
+    assert [e["devices"] for e in events if e.get("outcome") == "held"] == [["r1-c01"]]
+    assert [e["leftOn"] for e in events if e["event"] == "leak"] == [[]]
+
+
 def next_command(text):
     return shlex.split(re.search(r"next: rackform (.*)", text)[1])
 

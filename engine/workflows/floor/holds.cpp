@@ -9,11 +9,9 @@ namespace {
 /// Follows the operator's name in Hold::by, which nobody types. It is stored, so it never changes.
 constexpr std::string_view kByPowerOff = " (power off)";
 
-}  // namespace
+static_assert(std::string_view(kLeakUnderLoad) == burn_in::kOwner);
 
-bool isForLeak(const Hold& hold) {
-  return hold.by == kLeakWatch || hold.by == burn_in::kOwner;
-}
+}  // namespace
 
 bool isForPowerOff(const Hold& hold) {
   return hold.by.ends_with(kByPowerOff);
@@ -24,17 +22,6 @@ Hold holdToldOf(std::string_view reason) {
   if (!reason.starts_with(opening)) return {};
   reason.remove_prefix(opening.size());
   return {.by = std::string(reason.substr(0, reason.find(": ")))};
-}
-
-bool holdForLeak(const std::string& device, const std::string& detectors, Store& store, Time now) {
-  std::string reason = "it shows a leak: " + detectors;
-  const auto holds = store.holds();
-  if (const auto earlier = holds.find(device); earlier != holds.end()) {
-    if (isForLeak(earlier->second)) return false;
-    reason += "; before that it was " + heldVerdict(earlier->second).reason;
-  }
-  store.hold({device}, {std::move(reason), kLeakWatch, now});
-  return true;
 }
 
 void holdForPowerOff(std::vector<std::string> devices, Hold hold, Store& store) {

@@ -3,7 +3,6 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/text.hpp"
 #include "engine/plan/assessment.hpp"
-#include "engine/workflows/floor/holds.hpp"
 
 namespace rackform::floor {
 
@@ -53,10 +52,6 @@ Devices suspectedOfLeaks(const RunResult& result, const Inventory& inventory) {
   return suspects;
 }
 
-bool stopsAlone(const Device& device) {
-  return device.role == Role::Compute || device.role == Role::Switch || device.role == Role::Server;
-}
-
 Names withWhatItCools(const Device& unit, const Inventory& inventory) {
   Devices devices{&unit};
   for (const Rack* rack : racksOf({&unit}, inventory)) {
@@ -66,16 +61,6 @@ Names withWhatItCools(const Device& unit, const Inventory& inventory) {
     devices.insert(devices.end(), trays.begin(), trays.end());
   }
   return namesOf(devices);
-}
-
-std::optional<Step> emergencyStop(const Device& device, const Providers& providers) {
-  const auto* controls = providers.capability<Controls>(device.name);
-  if (controls == nullptr || !stopsAlone(device)) return std::nullopt;
-  Step off = controls->switchPower(device.name, Power::Off, true, device.name + "/leak-off");
-  off.summary = "power off for a leak";
-  off.authority = Step::Authority::Emergency;
-  off.claims.clear();
-  return off;
 }
 
 LeakResponse containLeaks(const Leaks& leaks, bool asked, const Environment& environment,

@@ -1,13 +1,17 @@
 #pragma once
 
-// The one action that overrides every hold, lease, budget and flash.
+// Answers to leaks before and after a run. LeakWatch answers those within one.
 
 #include <map>
 #include <string>
 
+#include "engine/run/leak_watch.hpp"
 #include "engine/workflows/floor/power_run.hpp"
 
 namespace rackform::floor {
+
+using rackform::emergencyStop;
+using rackform::stopsAlone;
 
 struct Leak {
   std::string detectors;
@@ -42,12 +46,7 @@ LeakResponse containLeaks(const Leaks& leaks, bool asked, const Environment& env
 void addLeakTroubles(RunResult& result, const Leaks& leaks, const LeakResponse& response,
                      Store& store);
 
-/// Whether `--leak` stops it: the others would take what they feed down with them.
-bool stopsAlone(const Device& device);
 /// The cooling unit, and the trays that have no other and so must be powered off with it.
 Names withWhatItCools(const Device& unit, const Inventory& inventory);
-
-/// Pure. Empty unless it stops alone.
-std::optional<Step> emergencyStop(const Device& device, const Providers& providers);
 
 }  // namespace rackform::floor

@@ -75,7 +75,8 @@ Observation FakeProvider::observe(const Resource& resource, Depth /*depth*/) {
   if (!unlockedBy.empty() && !device.live.contains(unlockedBy)) {
     return {.state = Observation::State::NotYetObservable, .detail = FakeDevice{}};
   }
-  return {.facts = {.power = device.live.at(kPower) == "on" ? Power::On : Power::Off},
+  return {.facts = {.power = device.live.at(kPower) == "on" ? Power::On : Power::Off,
+                    .leak = device.leak},
           .detail = device};
 }
 
@@ -120,6 +121,7 @@ Diff FakeProvider::diff(const Resource& resource, const Observation& observation
   const auto& seen = std::any_cast<const FakeDevice&>(observation.detail);
   const bool locked = observation.state == Observation::State::NotYetObservable;
   Diff diff;
+  if (!seen.leak.empty()) diff.obstacle = {Outcome::Blocked, "leak detector " + seen.leak};
   for (const auto& wish : wishes.at(resource.device)) {
     if (valueOf(seen.live, wish.key) == wish.value || (locked && wish.key != unlockedBy)) continue;
     diff.changes.push_back(changeFor(resource.device, wish, seen));
@@ -149,6 +151,8 @@ Report FakeProvider::check(const Step& step, const Attempt& attempt) {
   if (step.expected.contains("value") && step.expected.at("value") != found) {
     return Report::movedOn("it is now '" + found + "'");
   }
+  if (!device.leak.empty() && step.authority != Step::Authority::Emergency)
+    return Report::ended({Outcome::Blocked, "leak detector " + device.leak});
   return Report::ready();
 }
 
@@ -171,7 +175,7 @@ Report FakeProvider::poll(const Step& step, const Attempt& /*attempt*/) {
 
 std::vector<Capability*> FakeProvider::capabilitiesOf(const std::string& device) {
   std::vector<Capability*> offered;
-  if (powers) offered.push_back(static_cast<PowerControl*>(this));
+  if (powers) offered = {static_cast<PowerControl*>(this), static_cast<Controls*>(this)};
   if (schedules && device.find("-c") != std::string::npos) {
     offered.push_back(static_cast<WorkScheduler*>(this));
   }
@@ -205,6 +209,23 @@ std::vector<Step> FakeProvider::activate(const std::string& device, Activation a
 PowerControl::Flashing FakeProvider::flashing(const std::string& device) {
   const std::scoped_lock lock(world_.mutex);
   return world_[device].flashing;
+}
+
+Step FakeProvider::switchPower(const std::string& device, Power to, bool /*atOnce*/,
+                               const std::string& id) const {
+  Step step = setStep(name_, device, {.key = kPower, .value = to == Power::On ? "on" : "off"});
+  step.id = id;
+  return step;
+}
+
+Step FakeProvider::locate(const std::string& device, bool /*lit*/,
+                          const std::string& /*id*/) const {
+  throw Error(device + " has no LED");
+}
+
+Step FakeProvider::bootOnce(const std::string& device, NetworkBoot /*from*/,
+                            const std::string& /*id*/) const {
+  throw Error(device + " cannot boot from the network");
 }
 
 Step FakeProvider::drain(const std::string& device) const {

@@ -33,7 +33,7 @@ Wish firmware();
 /// Each gives the output "receipt", and one with the input "value" writes that.
 Step setStep(const std::string& owner, const std::string& device, const Wish& wish);
 
-class FakeProvider final : public Provider, PowerControl, WorkScheduler {
+class FakeProvider final : public Provider, PowerControl, Controls, WorkScheduler {
  public:
   FakeProvider(std::string name, World& world) : name_(std::move(name)), world_(world) {}
 
@@ -62,6 +62,11 @@ class FakeProvider final : public Provider, PowerControl, WorkScheduler {
   std::vector<Step> activate(const std::string& device, Activation activation,
                              std::optional<Power> host, const std::string& prefix) const override;
   Flashing flashing(const std::string& device) override;
+  Step switchPower(const std::string& device, Power to, bool atOnce,
+                   const std::string& id) const override;
+  Step locate(const std::string& device, bool lit, const std::string& id) const override;
+  Step bootOnce(const std::string& device, NetworkBoot from, const std::string& id) const override;
+  std::string bootStage(const std::string& /*device*/) override { return {}; }
   Step drain(const std::string& device) const override;
   Step release(const std::string& device) const override;
 

@@ -38,6 +38,7 @@ struct FakeDevice {
   Time poweredOnAt;
 
   bool dead = false;  // Its scheduler, which is elsewhere, still answers.
+  std::string leak;   // It blocks every write but an emergency's.
   PowerControl::Flashing flashing;
   std::map<std::string, int> drops;  // How many more writes to a key are accepted and ignored.
 
