@@ -6,6 +6,7 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/plan/bundles.hpp"
 #include "engine/plan/host_first.hpp"
 #include "engine/plan/power_order.hpp"
 #include "engine/plan/supply.hpp"
@@ -69,8 +70,7 @@ void putImageFirst(Assessment& device, const Site& site) {
                         .activation = Activation::Reboot};
     device.later.changes.push_back({.change = change, .hosted = true});
   }
-  if (reorders || isBeingInstalled(device.now) ||
-      has([](const Change& change) { return !change.bundle.empty() && !change.replacesHost; })) {
+  if (reorders || isBeingInstalled(device.now) || has(rollsOutFirmware)) {
     device.deferred = device.awaitsHost = true;
   }
 }

@@ -25,8 +25,8 @@ Step suppliesStep(const std::string& device);
 void setHasTurns(Step& open);
 bool hasTurns(const Step& open);
 
-/// For a visit that rolls out only an image. A node may fail to boot for many reasons of its own,
-/// so the next takes a failed canary's place, up to the failure limit.
+/// For a visit that rolls out only an image or settings. A node may fail to boot for many reasons
+/// of its own, so the next takes a failed canary's place, up to the failure limit.
 void setSparesCanary(Step& open);
 bool sparesCanary(const Step& open);
 

@@ -9,6 +9,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/contract/enum_names.hpp"
+#include "engine/plan/bundles.hpp"
 
 namespace rackform {
 namespace {
@@ -114,7 +115,9 @@ std::string boundsExceeded(const Step& parent, const std::vector<Step>& yields) 
       return fmt::format("'{}' erases data, and no consent was given for that", step.summary);
     }
     for (const auto& bundle : step.bundles) {
-      if (lacks(parent.bundles, bundle)) return "it needs firmware that the plan did not show";
+      // Settings are bounded by their disruption, and older plans do not list them.
+      if (lacks(parent.bundles, bundle) && !isSettings(bundle))
+        return "it needs firmware that the plan did not show";
     }
   }
   return {};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/plan/bundles.hpp"
+
 namespace rackform {
 namespace {
 
@@ -26,7 +28,7 @@ std::set<std::string> keysThatWait(const DeviceChanges& device) {
     for (const auto& one : device.changes) {
       const Change& change = one.change;
       if (one.hosted || change.lostAtBoot || (underWay && restartsHost(one)) ||
-          (!change.bundle.empty() && !change.replacesHost) ||
+          rollsOutFirmware(change) ||
           (!installs && std::ranges::any_of(change.afterWritten, waits)) ||
           std::ranges::any_of(change.afterActive, waits)) {
         grew = keys.insert(change.key).second || grew;

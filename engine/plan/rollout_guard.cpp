@@ -6,6 +6,7 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/plan/bundles.hpp"
 
 namespace rackform {
 
@@ -13,7 +14,7 @@ RolloutGuard::Admission RolloutGuard::admit(const std::vector<std::string>& bund
   if (!whyStopped(bundles).empty()) return Admission::Stop;
   for (const auto& bundle : bundles) {
     const auto tally = tallies_.find(bundle);
-    if (tally == tallies_.end() || proven(bundle)) continue;
+    if (tally == tallies_.end() || proven(bundle) || ridesAlong(bundle, bundles)) continue;
     if (tally->second.open + tally->second.succeeded >= rollout_.canary) return Admission::Wait;
   }
   return Admission::Open;
@@ -43,7 +44,7 @@ void RolloutGuard::deviceFailed(const std::vector<std::string>& bundles, const s
     Tally& tally = tallies_[bundle];
     tally.failed.insert(device);
     if (!tally.stopped.empty()) continue;
-    if (!proven(bundle) && !sparesCanary) {
+    if (!proven(bundle) && !sparesCanary && !isSettings(bundle)) {
       tally.stopped = fmt::format("the rollout stopped because its canary {} failed", device);
     } else if (std::cmp_greater_equal(tally.failed.size(), rollout_.failureLimit)) {
       tally.stopped =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/plan/bundles.hpp"
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/rounds.hpp"
 #include "engine/plan/supply.hpp"
@@ -67,7 +68,7 @@ Step openingStep(const std::string& name, const std::vector<DeviceChanges>& devi
     for (const auto& one : device.changes) {
       if (one.change.bundle.empty()) continue;
       bundles.insert(one.change.bundle);
-      flashes = flashes || !one.change.replacesHost;
+      flashes = flashes || rollsOutFirmware(one.change);
     }
   }
   if (!bundles.empty() && !flashes) setSparesCanary(open);
@@ -150,6 +151,10 @@ std::vector<std::string> awaitedWithSame(const std::vector<std::string>& bundles
   return names;
 }
 
+bool getsFirmware(const DeviceChanges& device) {
+  return std::ranges::any_of(device.changes, rollsOutFirmware, &NeedyChange::change);
+}
+
 /// In a visit to many, each device still takes its own turn at a bundle, so that one is the canary.
 std::vector<Step> takeOwnTurn(const DeviceChanges& device,
                               const std::vector<DeviceChanges>& devices, std::vector<Step> steps,
@@ -157,6 +162,9 @@ std::vector<Step> takeOwnTurn(const DeviceChanges& device,
   const std::string name = device.device->name + "/turn";
   Step open = openingStep(name, {device}, steps);
   if (open.bundles.empty() || steps.empty()) return steps;
+  // A turn for its settings alone would add a canary to those of the others' firmware.
+  if (std::ranges::all_of(open.bundles, isSettings) && std::ranges::any_of(devices, getsFirmware))
+    return steps;
   // As the canary, it would wait for devices that wait for the canary.
   if (auto first = awaitedWithSame(open.bundles, device, devices); !first.empty())
     open.afterEnd.push_back(gates.emplace_back(gateStep({std::move(first), 0})).id);

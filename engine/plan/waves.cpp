@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/plan/bundles.hpp"
+
 namespace rackform {
 namespace {
 
@@ -41,8 +43,11 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
     ++filled;
     return static_cast<int>(wave);
   };
-  const auto wantsCanary = [&](const std::string& bundle) {
-    return !rollout.proven.contains(bundle) && canaries[bundle] < rollout.canary;
+  const auto wantsCanary = [&](const std::vector<std::string>& bundles) {
+    return std::ranges::any_of(bundles, [&](const std::string& bundle) {
+      return !rollout.proven.contains(bundle) && canaries[bundle] < rollout.canary &&
+             !ridesAlong(bundle, bundles);
+    });
   };
 
   for (const auto& member : members) {
@@ -52,7 +57,7 @@ std::vector<int> assignWaves(const std::vector<WaveMember>& members, const Rollo
   for (const auto& [scope, bundles, needs, resumed, wholeRack] : members) {
     if (bundles.empty() || resumed) {
       waves.push_back(bundles.empty() ? -1 : 0);
-    } else if (std::ranges::any_of(bundles, wantsCanary)) {
+    } else if (wantsCanary(bundles)) {
       for (const auto& bundle : bundles) ++canaries[bundle];
       waves.push_back(0);
       if (wholeRack && !scopeWaves.contains(scope)) nextPlace();

@@ -9,6 +9,9 @@ constexpr std::array<const char*, kPartNames.size()> kPartSummaries{
     "write apt's files", "change packages", "write files", "write the boot settings",
     "set mounts, sysctls and units"};
 
+/// By this the engine tells settings from firmware among the bundles of a rollout.
+constexpr const char* kSettingsBundle = "settings:";
+
 class NodeDiffer {
  public:
   NodeDiffer(const ManagedNode& node, const HostState& state) : node_(node), state_(state) {}
@@ -88,6 +91,8 @@ class NodeDiffer {
         stepOf(key + "/verify", verb::kVerifySettings,
                part == Part::Boot ? "verify the boot settings" : "verify the driver", arguments),
         exact);
+    if (work.activation != Activation::None)
+      change.bundle = kSettingsBundle + node_.settings->digest;
     change.lostAtBoot = node_.stateless && part == Part::Services;
     return change;
   }

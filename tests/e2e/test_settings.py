@@ -150,6 +150,25 @@ def test_a_failed_package_stops_its_node_alone_and_reboots_nothing(site):
     assert {one["device"] for one in site.json("plan")["changes"]} == {TRAY}
 
 
+def test_only_settings_that_need_a_reboot_have_a_canary(site):
+    spec = declare(site, trays=3, sysctls={"vm.swappiness": 0})
+    assert "canary" not in site.sim("plan").stdout
+    spec["kernelArguments"] = ["nokaslr"]
+    assert "canary: r1-c01" in site.sim("plan").stdout
+    site.apply("--target", "r1-c0[1-2]")
+    boots = site.events("power-off", "power-on")[-4:]
+    assert [event["device"] for event in boots] == ["r1-c01", "r1-c01", "r1-c02", "r1-c02"]
+    assert "canary" not in site.sim("plan").stdout
+
+
+def test_settings_that_fail_stop_at_the_failure_limit(site):
+    declare(site, trays=3, driver={"package": "nvidia-open", "version": "590.44.01"})
+    site.rollout = {"failureLimit": 2}
+    site.apply(faults=["package-fails:r1-c0[1-2]"], code=1)
+    assert "failure limit" in site.statuses()["r1-c03"]["reason"]
+    assert site.events("power-off") == []
+
+
 def test_a_bundle_for_another_model_blocks_the_tray(site):
     declare(site)
     site.firmware({"connectx": {"ConnectX-8*": "40.46.1006"}})

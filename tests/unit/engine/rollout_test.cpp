@@ -56,6 +56,51 @@ TEST_CASE("a canary's whole rack is the first wave, its shelves included") {
             joined(names("r2-c[01-02],r2-p[01-02],r3-c[01-02],r3-p[01-02]"), " "));
 }
 
+TEST_CASE("settings add no canary or wave to firmware's") {
+  const auto bootTimes = [](const std::string& bundle, const Lines& flashed, bool proven) {
+    Rig rig("r[1-2]-c[01-03],r[1-2]-s01");
+    rig.bmc.want(flashed, firmware());
+    rig.nic.want(names("r[1-2]-c[01-03]"),
+                 {.key = "argument", .activation = Activation::Reboot, .bundle = bundle});
+    if (proven) rig.store().markProven(firmware().bundle);
+    rig.converge();
+    std::map<std::string, Time> times;
+    for (const auto& write : rig.world.writesOf("power=on")) times[write.device] = write.began;
+    return times;
+  };
+  for (const char* flashed : {"r[1-2]-c[01-03]", "r[1-2]-s01", "r[1-2]-c[01-03],r[1-2]-s01"}) {
+    for (const bool proven : {false, true}) {
+      CAPTURE(flashed);
+      CHECK((bootTimes("settings:1", names(flashed), proven) ==
+             bootTimes("", names(flashed), proven)));
+    }
+  }
+}
+
+TEST_CASE("settings after which no node comes back stop at the failure limit") {
+  Rig rig("r[1-2]-c[01-04]");
+  const Lines trays = names("r[1-2]-c[01-04]");
+  rig.nic.want(trays,
+               {.key = "argument", .activation = Activation::Reboot, .bundle = "settings:1"});
+  rig.world.onCall = [&](std::string_view /*call*/, const Step& step) {
+    if (step.verb == "verify") throw Error("its host has not answered since its boot");
+  };
+  CHECK(endedAs(rig.apply(), Outcome::Stopped) == names("r1-c04,r2-c[01-04]"));
+  CHECK(rig.world.whoSaw("power=off") == names("r1-c[01-03]"));
+}
+
+TEST_CASE("a canary for firmware also proves its settings") {
+  Rig rig("r1-c[01-03]");
+  rig.bmc.want({"r1-c01"}, firmware());
+  rig.nic.want(names("r1-c[01-03]"),
+               {.key = "argument", .activation = Activation::Reboot, .bundle = "settings:1"});
+  rig.converge();
+  const Time second = rig.world.only("r1-c02", "argument=new").began;
+  CHECK(second >= rig.world.only("r1-c01", "power=on").ends);
+  CHECK(second == rig.world.only("r1-c03", "argument=new").began);
+  CHECK(rig.store().provenBundles().contains("settings:1"));
+}
+
 TEST_CASE("the next device stands in for the canary") {
   Rig rig("r1-c[01-04]");
   declareRollout(rig);
