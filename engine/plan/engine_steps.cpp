@@ -127,6 +127,11 @@ std::vector<std::string> membersOf(const Step& survey) {
   return split(valueOf(survey.arguments, "members"), ',');
 }
 
+int surveysLeftAfter(const Step& survey) {
+  constexpr int kMaxNestedSurveys = 5;
+  return kMaxNestedSurveys - static_cast<int>(std::ranges::count(survey.id, '>'));
+}
+
 std::string waveId(int wave) {
   return "wave/" + std::to_string(wave);
 }

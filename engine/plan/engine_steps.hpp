@@ -39,6 +39,8 @@ void wireGates(std::vector<Step>& steps);
 /// The devices that a survey reads. Its other targets are only drained and released.
 void setMembers(Step& survey, const std::vector<std::string>& devices);
 std::vector<std::string> membersOf(const Step& survey);
+/// How many more may follow one another, as a device comes up layer by layer.
+int surveysLeftAfter(const Step& survey);
 
 std::string waveId(int wave);
 /// A survey hands its wave on to the visit that it yields. -1 is none.

@@ -9,14 +9,12 @@
 #include "engine/plan/engine_steps.hpp"
 #include "engine/plan/estimate.hpp"
 #include "engine/plan/group.hpp"
+#include "engine/plan/late_switches.hpp"
 #include "engine/plan/supply.hpp"
 #include "engine/plan/waves.hpp"
 
 namespace rackform {
 namespace {
-
-/// How often a survey may yield another, as a device comes up layer by layer.
-constexpr int kMaxNestedSurveys = 5;
 
 /// Its survey, or else what closes its visits.
 std::vector<std::string> lastStepsOf(const GroupPlan& part) {
@@ -189,7 +187,7 @@ std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& si
   const Circumstances circumstances{.eraseConsent = {erased.begin(), erased.end()},
                                     .owedBoot = std::move(owedBoot)};
   auto assessments = assess(sightings, site, providers, circumstances, true);
-  const bool lastChance = std::ranges::count(survey.id, '>') >= kMaxNestedSurveys;
+  const bool lastChance = surveysLeftAfter(survey) <= 0;
   std::vector<Step> steps;
   for (auto& one : assessments) {
     if (one.deferred && lastChance && !one.obstacle) {
@@ -204,6 +202,7 @@ std::vector<Step> planSurvey(const Step& survey, const std::vector<Sighting>& si
   for (const auto& group : formGroups(assessments)) {
     std::ranges::move(planGroup(group, site, providers).steps, std::back_inserter(steps));
   }
+  if (!survey.visit.empty()) fitIntoVisit(steps, membersOf(survey));
   joinWave(steps, waveOf(survey));
   wireGates(steps);
   return steps;

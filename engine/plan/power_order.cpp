@@ -41,7 +41,7 @@ void restartAfterSwitches(Assessment& tray, std::vector<std::string> switches, c
   }
   if (tray.deferred ? restartsAfterSurvey(tray) : bootsHost(tray.now) || tray.now.host != Power::On)
     return;
-  NeedyChange restart{{.key = "restart",
+  NeedyChange restart{{.key = kRestartAfterSwitches,
                        .fields = {{"boot", "before its switches", "after them"}},
                        .activation = Activation::Reboot}};
   // If no switch comes through the tray runs on, unless that would hold back a change of its own.

@@ -10,6 +10,9 @@
 
 namespace rackform {
 
+/// The key of the change that orderTrays adds to a tray with no boot of its own.
+inline constexpr const char* kRestartAfterSwitches = "restart";
+
 /// One rack's devices that were looked at.
 using RackMembers = std::vector<Assessment*>;
 

@@ -268,11 +268,15 @@ void Schedule::insert(std::vector<Step> steps) {
 void Schedule::noteTrouble(Index index) {
   const Node& node = nodes_[index];
   if (node.visit) nodes_[*node.visit].troubled = true;
+  // What makes a late switch readable, such as its password, says nothing of the visit's bundles.
+  const bool enables = node.parent && isEngineStep(step(*node.parent), verbs::kSurvey) &&
+                       nodes_[*node.parent].visit == node.visit && node.visit;
   for (const auto& target : node.step->targets) {
     if (Verdict& gravest = troubles_[target]; node.verdict.outcome > gravest.outcome) {
       gravest = node.verdict;
     }
-    if (node.verdict.outcome == Outcome::Failed && !node.step->drains && !node.step->releases) {
+    if (node.verdict.outcome == Outcome::Failed && !node.step->drains && !node.step->releases &&
+        !enables) {
       const Step& open = step(node.visit.value_or(index));
       rollout_.deviceFailed(open.bundles, target, sparesCanary(open));
     }

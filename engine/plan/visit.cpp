@@ -44,7 +44,7 @@ void wrapInDrains(std::vector<Step>& steps, const std::vector<const Device*>& di
     drain.drains = release.releases = true;
     release.after.push_back(drain.id);
     for (std::size_t at = 0; at < changes; ++at) {
-      if (steps[at].owner == kEngine) continue;
+      if (steps[at].owner == kEngine && !isEngineStep(steps[at], verbs::kSurvey)) continue;
       steps[at].after.push_back(drain.id);
       const bool own = std::ranges::count(steps[at].targets, device->name) > 0;
       (own ? release.after : release.afterEnd).push_back(steps[at].id);

@@ -6,6 +6,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/plan/engine_steps.hpp"
+#include "engine/plan/late_switches.hpp"
 #include "engine/plan/planner.hpp"
 #include "engine/plan/supply.hpp"
 #include "engine/run/boots.hpp"
@@ -43,6 +44,7 @@ Time silentUntil(const Device& device, bool hosted, const Environment& environme
 struct Look {
   std::vector<Sighting> sightings;
   std::optional<Report> wait;
+  bool lateSwitch = false;  // It waits only for the system of a switch that has just been started.
   std::optional<Verdict> givenUp;
 };
 
@@ -88,8 +90,10 @@ void judgeSilence(Look& look, const Device& device, Time firstLook,
       continue;
     }
     const Time patience = firstLook + (device.role == Role::Dpu ? kAuxCycle : kPatience);
-    if (environment.clock.now() <
-        std::max(patience, silentUntil(device, resource.hosted, environment))) {
+    const Time started = silentUntil(device, resource.hosted, environment);
+    if (environment.clock.now() < std::max(patience, started)) {
+      look.lateSwitch =
+          resource.hosted && device.role == Role::Switch && environment.clock.now() < started;
       const Duration pause = seen.retryAfter.value_or(kPatience / 4);
       look.wait = Report::waiting(std::min(pause, kLongestRetryAfter), seen.reason);
       return;
@@ -131,14 +135,22 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
   std::vector<Look> looks(survivors.size());
   forEachInParallel(looks.size(), [&](std::size_t at) { looks[at] = lookAt(survivors[at]); });
 
+  const auto waitFor = [&](std::size_t at) {
+    const std::scoped_lock lock(mutex_);
+    awaited_[survey.id] = survivors[at];
+    return std::move(*looks[at].wait);
+  };
   std::vector<Sighting> sightings;
   std::vector<Step> obstacles;
+  std::set<std::string> late;
+  std::size_t lastLate = 0;
   for (std::size_t at = 0; at < looks.size(); ++at) {
     Look& look = looks[at];
-    if (look.wait) {
-      const std::scoped_lock lock(mutex_);
-      awaited_[survey.id] = survivors[at];
-      return std::move(*look.wait);
+    if (look.lateSwitch) {
+      late.insert(survivors[at]);
+      lastLate = at;
+    } else if (look.wait) {
+      return waitFor(at);
     }
     if (look.givenUp) {
       obstacles.push_back(obstacleStep(survivors[at], *look.givenUp));
@@ -153,8 +165,16 @@ Report Surveyor::check(const Step& survey, const Attempt& attempt) {
     if (attempt.troubled.contains(member)) obstacles.push_back(obstacleStep(member, leftOut));
   }
   Report report = Report::done();
-  report.yields = planSurvey(survey, sightings, environment_.site, environment_.providers,
-                             owedBoots(sightings, environment_.site, environment_.store));
+  const Site& site = environment_.site;
+  auto owed = owedBoots(sightings, site, environment_.store);
+  if (late.empty()) {
+    report.yields = planSurvey(survey, sightings, site, environment_.providers, std::move(owed));
+  } else if (auto ahead =
+                 planAheadOf(late, survey, sightings, site, environment_.providers, owed)) {
+    report.yields = std::move(*ahead);
+  } else {
+    return waitFor(lastLate);
+  }
   std::ranges::move(obstacles, std::back_inserter(report.yields));
   return report;
 }

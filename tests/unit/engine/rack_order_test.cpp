@@ -219,6 +219,82 @@ TEST_CASE("a dead switch holds up no tray") {
   CHECK(bootsOf(rig, "r1-c01") == 1);
 }
 
+/// Running trays with firmware, under switches that are off and answer ten minutes after a start.
+void declareLateSwitches(Rig& rig) {
+  rig.addScheduler();
+  rig.site.rollout.canary = 0;
+  rig.site.rollout.budgetTrays = 2;
+  declareOn(rig, names("r1-s[01-02]"));
+  rig.os.bootTime = 10min;
+  rig.os.want(names("r1-s[01-02]"), switchFirmware());
+  rig.bmc.want(names("r1-c[01-02]"), firmware());
+  rig.bmc.want(names("r1-c[01-02]"), {.key = kPower, .value = "on", .afterActive = {"fw"}});
+}
+
+TEST_CASE("trays are flashed while their switches are still booting") {
+  Rig rig("r1-s[01-02],r1-c[01-02]");
+  declareLateSwitches(rig);
+  SUBCASE("and share their visit") {
+    rig.converge();
+    CHECK(rig.world.only("r1-c01", "power=on").began > rig.world.only("r1-s02", "aux=cycle").ends);
+    CHECK(rig.world.writesOf("drained=no").back().began >
+          rig.world.only("r1-s02", "aux=cycle").ends);
+    CHECK(rig.store().provenBundles().size() == 2);
+  }
+  SUBCASE("that are up to date") {
+    rig.world["r1-s01"].live["fw"] = rig.world["r1-s02"].live["fw"] = "new";
+    rig.converge();
+  }
+  SUBCASE("that never come up") {
+    rig.os.bootTime = 1000h;
+    CHECK(endedAs(rig.apply(), Outcome::Unreachable) == names("r1-s[01-02]"));
+  }
+  SUBCASE("whose password fails, which stops no bundle") {
+    rig.site.rollout.canary = 1;
+    rig.os.unlockedBy = "password";
+    rig.os.want(names("r1-s[01-02]"), {.key = "password"});
+    rig.world["r1-s01"].drops["password"] = 100;
+    CHECK(rig.apply().troubles.size() == 1);
+  }
+  CHECK(rig.world.only("r1-c01", "fw=new").began <
+        rig.world.writesOf("power=on").front().ends + 2min);
+  for (const auto& tray : names("r1-c[01-02]")) {
+    CHECK(bootsOf(rig, tray) == 1);
+    // Once for the switches' power, and once for the visit.
+    CHECK(std::ranges::count(rig.world.seenBy(tray), "drained=yes") <= 2);
+    CHECK(rig.world[tray].live["fw"] == "new");
+  }
+}
+
+TEST_CASE("killed anywhere beside late switches, nothing is flashed or booted twice") {
+  for (const bool saved : {false, true}) {
+    for (int moment = 0;; moment += 3) {
+      Rig rig("r1-s[01-02],r1-c[01-02]");
+      declareLateSwitches(rig);
+      const Plan plan = rig.plan();
+      if (!rig.runAndKill(plan, moment)) break;
+      CAPTURE(saved);
+      CAPTURE(moment);
+      CHECK((saved ? rig.run(plan) : rig.apply()).troubles.empty());
+      CHECK(rig.world.writesOf("fw=new").size() == 4);
+      CHECK(bootsOf(rig, "r1-c01") == 1);
+    }
+  }
+}
+
+TEST_CASE("no tray is restarted for a late switch that turns out to be up to date") {
+  Rig rig("r1-s01,r1-c[01-02]");
+  declareOn(rig, names("r1-s01,r1-c[01-02]"));
+  rig.os.bootTime = 10min;
+  rig.os.want({"r1-s01"}, switchFirmware());
+  rig.world["r1-s01"].live["fw"] = "new";
+  rig.nic.bootTime = 1min;
+  rig.nic.want(names("r1-c[01-02]"), {.key = "motd"});
+  rig.bmc.want({"r1-c01"}, firmware());
+  rig.converge();
+  CHECK(bootsOf(rig, "r1-c02") == 1);
+}
+
 TEST_CASE("a rack-wide visit has one tray for its canary") {
   Rig rig("r1-s01,r1-c[01-03]");
   rig.bmc.want({"r1-s01"}, switchFirmware());

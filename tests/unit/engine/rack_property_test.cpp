@@ -17,7 +17,7 @@ class RandomRacks {
     policy.waveRacks = {below(2)};
     if (oneIn(2)) policy.budgetTrays = 2;
     if (oneIn(2)) policy.budgetRacks = 1;
-    rig.os.bootTime = 1min;
+    rig.os.bootTime = seed % 2 == 0 ? 1min : 8min;
     const int offOneIn = 1 + below(6);
     for (const auto& device : rig.site.inventory.devices()) {
       if (device.role != Role::Cooling && oneIn(2)) addFirmware(device);
