@@ -165,6 +165,7 @@ void RunLoop::begin(Index index) {
   active.driver = std::make_unique<StepDriver>(environment_, plan_.id, step, std::move(fresh),
                                                earlier, touched && !step.visit.empty());
   board_.show(step, Phase::Working, {});
+  active.followsOn = true;
   timers_.emplace(environment_.clock.now(), index);
 }
 
@@ -200,7 +201,8 @@ void RunLoop::noteWrite(Index index, Time startedAt) {
 void RunLoop::dispatch(Index index) {
   ++inFlight_;
   const Step& step = schedule_.step(index);
-  auto job = [this, index, &step, driver = active_.at(index).driver.get()] {
+  Active& active = active_.at(index);
+  auto job = [this, index, &step, driver = active.driver.get()] {
     Reply reply{.index = index};
     try {
       reply.turn = driver->advance();
@@ -212,7 +214,10 @@ void RunLoop::dispatch(Index index) {
     replies_.push_back(std::move(reply));
     replied_.notify_one();
   };
-  workers_.submit(std::move(job), step.authority == Step::Authority::Emergency);
+  using Place = Workers::Place;
+  const Place usual = std::exchange(active.followsOn, false) ? Place::Early : Place::Last;
+  const bool urgent = step.authority == Step::Authority::Emergency;
+  workers_.submit(std::move(job), urgent ? Place::Urgent : usual);
 }
 
 void RunLoop::awaitReplies() {
@@ -258,6 +263,7 @@ void RunLoop::receive(Index index, StepDriver::Turn turn) {
     active_.at(index).retryAt = turn.again;
     schedule_.retry(index);
   } else {
+    active_.at(index).followsOn = *turn.again <= environment_.clock.now();
     timers_.emplace(*turn.again, index);
   }
   const auto& detail = turn.verdict.reason;

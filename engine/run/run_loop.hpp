@@ -40,6 +40,8 @@ class RunLoop {
     Time begunAt;
     std::string detail;
     std::optional<Time> retryAt;  // Set while it queues for its claims again.
+    /// Its device has only just been spoken to, so it goes first, while the connection is open.
+    bool followsOn = false;
   };
 
   struct Reply {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -22,8 +23,11 @@ class Workers {
   /// Waits for every job that was submitted.
   ~Workers();
 
-  /// The job must not throw. An urgent one passes those that are queued.
-  void submit(std::function<void()> job, bool urgent = false);
+  /// In the queue: at its end, ahead of all that is not urgent, or there and never overtaken.
+  enum class Place : std::uint8_t { Last, Early, Urgent };
+
+  /// The job must not throw.
+  void submit(std::function<void()> job, Place place = Place::Last);
 
  private:
   void work();
@@ -31,13 +35,14 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> jobs_;
+  std::ptrdiff_t urgent_ = 0;  // How many of them, at the front.
   std::vector<std::thread> threads_;
   std::size_t idle_ = 0;
   bool closing_ = false;
 };
 
 /// Calls `job` with each number below `count`, side by side. Rethrows the first exception once the
-/// calls in progress have returned.
+/// calls in progress have returned. All callers together borrow at most `kMostThreads` threads.
 void forEachInParallel(std::size_t count, const std::function<void(std::size_t)>& job);
 
 }  // namespace rackform

@@ -1,12 +1,15 @@
 #include "providers/clients/http.hpp"
 
 #include <openssl/evp.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <list>
+#include <map>
 #include <mutex>
+#include <set>
 #include <string_view>
 
 #include "engine/base/text.hpp"
@@ -18,6 +21,14 @@ namespace {
 
 /// Keeps a server's number from overflowing the caller's arithmetic.
 constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::days(365);
+
+/// Each takes three descriptors and about 100 KB, and a command has a few clients.
+std::size_t affordableConnections() {
+  constexpr rlim_t kMost = 2048;
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::min(descriptors.rlim_cur / 10, kMost);
+}
 
 bool hasControlCharacter(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c == 0x7f; });
@@ -89,27 +100,51 @@ struct Client::Pool {
   Connections take(const Peer& peer, std::size_t limit) {
     Connections taken;
     const std::scoped_lock lock(mutex);
-    for (auto next = idle.begin(); next != idle.end() && taken.size() < limit;) {
-      const auto candidate = next++;
-      if (candidate->serves(peer)) taken.splice(taken.end(), idle, candidate);
+    for (auto [next, end] = byOrigin.equal_range(peer.origin);
+         next != end && taken.size() < limit;) {
+      if (!next->second->serves(peer)) {
+        ++next;
+        continue;
+      }
+      taken.splice(taken.end(), idle, next->second);
+      next = byOrigin.erase(next);
     }
     return taken;
+  }
+
+  /// A reading visits each server once, and needs few connections. An apply comes back to them.
+  void noteMiss(const Peer& peer) {
+    const std::scoped_lock lock(mutex);
+    if (crowdedOut.erase(peer.origin) > 0 && room < mostRoom) ++room;
   }
 
   void giveBack(Connections used) {
     used.front().markIdle();
     const std::scoped_lock lock(mutex);
     idle.splice(idle.begin(), used);
-    if (idle.size() > maxIdle) used.splice(used.end(), idle, std::prev(idle.end()));
+    byOrigin.emplace(idle.front().origin(), idle.begin());
+    if (idle.size() <= room) return;
+    const auto oldest = std::prev(idle.end());
+    auto entry = byOrigin.lower_bound(oldest->origin());
+    while (entry->second != oldest) ++entry;
+    byOrigin.erase(entry);
+    crowdedOut.insert(oldest->origin());
+    used.splice(used.end(), idle, oldest);
   }
 
-  std::size_t maxIdle = 0;
+  std::size_t room = 0;
+  std::size_t mostRoom = 0;
   std::mutex mutex;
   Connections idle;  // The most recently used first.
+  std::multimap<std::string, Connections::iterator> byOrigin;
+  std::set<std::string> crowdedOut;
 };
 
-Client::Client(std::size_t maxIdle) : pool_(std::make_unique<Pool>()) {
-  pool_->maxIdle = maxIdle;
+Client::Client(std::size_t room) : Client(room, std::max(room, affordableConnections())) {}
+
+Client::Client(std::size_t room, std::size_t mostRoom) : pool_(std::make_unique<Pool>()) {
+  pool_->room = room;
+  pool_->mostRoom = mostRoom;
 }
 
 Client::~Client() = default;
@@ -117,6 +152,7 @@ Client::~Client() = default;
 Response Client::send(const Peer& peer, const Request& request) {
   refuseUnsafe(peer, request);
   Pool::Connections held = pool_->take(peer, 1);
+  if (held.empty()) pool_->noteMiss(peer);
   // A write that meets a dead connection cannot be tried again, so it takes no doubtful one.
   if (!held.empty() && request.method != "GET" && !held.front().seemsOpen()) held.clear();
   if (held.empty()) held.emplace_back(peer);
@@ -126,7 +162,7 @@ Response Client::send(const Peer& peer, const Request& request) {
 }
 
 void Client::disconnect(const Peer& peer) {
-  pool_->take(peer, pool_->maxIdle);
+  pool_->take(peer, pool_->mostRoom);
 }
 
 std::string basicAuthorization(const std::string& username, const std::string& password) {

@@ -81,8 +81,11 @@ class TransportError : public Error {
 /// never sends a request other than GET a second time by itself.
 class Client {
  public:
-  /// Keeps up to `maxIdle` connections open for reuse, and closes the least recently used.
-  explicit Client(std::size_t maxIdle = 192);
+  /// May grow to as many connections as the process's descriptors allow for.
+  explicit Client(std::size_t room = 192);
+  /// Keeps `room` connections open for reuse, and closes the least recently used. Makes room for
+  /// one more, up to `mostRoom`, whenever one that it closed is wanted again.
+  Client(std::size_t room, std::size_t mostRoom);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();

@@ -24,6 +24,8 @@ class Connection {
   /// The pin plays no part: it is checked before every request, so setting it costs no handshake.
   bool serves(const Peer& peer) const;
 
+  const std::string& origin() const { return peer_.origin; }
+
   /// Whether the server is unlikely to have dropped the connection, or to be about to.
   bool seemsOpen() const;
 

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <atomic>
 
 #include "tests/unit/clients/fixtures.hpp"
@@ -87,7 +88,7 @@ TEST_CASE("the least recently used connection is closed first") {
   const LoopbackServer first;
   const LoopbackServer second;
   const LoopbackServer third;
-  http::Client client(2);
+  http::Client client(2, 2);
   for (const auto* server : {&first, &second, &first, &third, &first, &third}) {
     client.send(server->peer(), {.path = "/"});
   }
@@ -98,6 +99,20 @@ TEST_CASE("the least recently used connection is closed first") {
   client.disconnect(first.peer());
   CHECK(first.sawClosed(1));
   CHECK(third.sawClosed(0));
+}
+
+TEST_CASE("room is made for connections that are wanted again, up to a limit") {
+  const std::array<LoopbackServer, 3> servers;
+  const auto connectionsFor = [&](std::size_t mostRoom) {
+    const auto before = servers[0].connections();
+    http::Client client(1, mostRoom);
+    for (int round = 0; round < 6; ++round) {
+      for (const auto& server : servers) client.send(server.peer(), {.path = "/"});
+    }
+    return servers[0].connections() - before;
+  };
+  CHECK(connectionsFor(3) == 2);
+  CHECK(connectionsFor(2) == 6);
 }
 
 TEST_CASE("threads that share a client each get their own response") {
