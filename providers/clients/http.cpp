@@ -4,8 +4,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <charconv>
+#include <limits>
 #include <list>
 #include <map>
 #include <mutex>
@@ -22,12 +24,17 @@ namespace {
 /// Keeps a server's number from overflowing the caller's arithmetic.
 constexpr std::chrono::seconds kLongestRetryAfter = std::chrono::days(365);
 
-/// Each takes three descriptors and about 100 KB, and a command has a few clients.
-std::size_t affordableConnections() {
-  constexpr rlim_t kMost = 2048;
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  return std::min(descriptors.rlim_cur / 10, kMost);
+/// The connections that all clients together may keep beyond their first room. Each takes three
+/// descriptors and about 100 KB. One too few for the devices that are polled in turn loses them
+/// all.
+std::atomic<std::int64_t>& spareRoom() {
+  static std::atomic<std::int64_t> spare = [] {
+    constexpr rlim_t kMost = 4096;
+    rlimit descriptors{};
+    ::getrlimit(RLIMIT_NOFILE, &descriptors);
+    return static_cast<std::int64_t>(std::min(descriptors.rlim_cur / 6, kMost));
+  }();
+  return spare;
 }
 
 bool hasControlCharacter(std::string_view text) {
@@ -115,7 +122,10 @@ struct Client::Pool {
   /// A reading visits each server once, and needs few connections. An apply comes back to them.
   void noteMiss(const Peer& peer) {
     const std::scoped_lock lock(mutex);
-    if (crowdedOut.erase(peer.origin) > 0 && room < mostRoom) ++room;
+    if (crowdedOut.erase(peer.origin) == 0 || room >= mostRoom || spareRoom() <= 0) return;
+    --spareRoom();
+    ++room;
+    ++borrowed;
   }
 
   void giveBack(Connections used) {
@@ -134,20 +144,23 @@ struct Client::Pool {
 
   std::size_t room = 0;
   std::size_t mostRoom = 0;
+  std::int64_t borrowed = 0;
   std::mutex mutex;
   Connections idle;  // The most recently used first.
   std::multimap<std::string, Connections::iterator> byOrigin;
   std::set<std::string> crowdedOut;
 };
 
-Client::Client(std::size_t room) : Client(room, std::max(room, affordableConnections())) {}
+Client::Client(std::size_t room) : Client(room, std::numeric_limits<std::size_t>::max()) {}
 
 Client::Client(std::size_t room, std::size_t mostRoom) : pool_(std::make_unique<Pool>()) {
   pool_->room = room;
   pool_->mostRoom = mostRoom;
 }
 
-Client::~Client() = default;
+Client::~Client() {
+  spareRoom() += pool_->borrowed;
+}
 
 Response Client::send(const Peer& peer, const Request& request) {
   refuseUnsafe(peer, request);
