@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/fabric/commands.hpp"
 #include "cli/simulation.hpp"
 #include "cli/views/output.hpp"
 #include "engine/base/error.hpp"
@@ -25,6 +26,8 @@ class CommandLine {
     addChangingCommands();
     addPowerCommands();
     addFloorCommands();
+    addCablingCommands();
+    addFabricCommands();
     addProvingCommands();
     addWatchingCommands();
   }
@@ -259,6 +262,66 @@ class CommandLine {
     logs.add_option("--out", options_.out, "The .tar.gz to write (default: NAME-TIME.tar.gz)")
         ->type_name("FILE");
     withState(logs);
+  }
+
+  static constexpr const char* kFabric = "The fabric";
+
+  void addCablingCommands() {
+    app_.add_subcommand("cabling", "Write the cut sheet, or check the cables against it")
+        ->group(kFabric)
+        ->require_subcommand(1)
+        ->footer("Example:\n  rackform cabling check my-site --target r001");
+    auto& plan = command("cabling plan", kFabric, "Show the design, or write its cut sheet",
+                         "my-site --out cables.csv", runCablingPlan);
+    withSelection(plan);
+    plan.add_option("--out", options_.out, "The CSV to write, or - for standard output")
+        ->type_name("FILE");
+
+    auto& check =
+        command("cabling check", kFabric, "Compare the cables with the design",
+                "my-site\n  rackform cabling check --observed ibnetdiscover.txt", runCablingCheck,
+                "SITE", "Left out, the design is --plan, or is inferred");
+    check.get_option("SITE")->required(false);
+    withState(check);
+    withSelection(check);
+    check.add_option("--observed", options_.observed, "A dump to read in place of the live fabric")
+        ->type_name("DUMP")
+        ->allow_extra_args(false);
+    check.add_option("--plan", options_.plans, "Point-to-point plans, in place of a site")
+        ->type_name("CSV");
+    for (CLI::App* verb : {&plan, &check}) {
+      verb->add_option("--fabric", options_.fabric, "Which one, if the site has several")
+          ->type_name("NAME");
+    }
+  }
+
+  void addFabricCommands() {
+    auto& place = command("place", kFabric, "Choose a job's nodes and their rank order",
+                          "my-site --gpus 8192 --tp 1 --pp 4 --ep 32", runPlace);
+    withState(place);
+    withSelection(place);
+    const auto size = [&](const char* name, int& into, const char* help) {
+      place.add_option(name, into, help)->check(CLI::Range(1, 10'000'000).description(""));
+    };
+    size("--gpus", options_.gpus, "How many in all (default: TP x PP x DP)");
+    size("--tp", options_.tensorParallel, "The tensor parallel size (default: 1)");
+    size("--pp", options_.pipelineParallel, "The pipeline parallel size (default: 1)");
+    size("--ep", options_.expertParallel, "The expert parallel size (default: 1)");
+    size("--dp", options_.dataParallel, "The data parallel size (default: what --gpus leaves)");
+    place.add_option("--format", options_.listFormat, "hostfile is for mpirun, and slurm for srun")
+        ->check(CLI::IsMember({"text", "hostfile", "slurm"}));
+
+    auto& topology = command("topology", kFabric, "Print the topology for Slurm or Kubernetes",
+                             "my-site --format slurm-block >topology.conf", runTopology);
+    withState(topology);
+    withSelection(topology);
+    topology.add_option("--format", options_.listFormat)
+        ->check(CLI::IsMember({"slurm-tree", "slurm-block", "kubernetes"}));
+
+    auto& render = command("render", kFabric, "Write every generated config to a folder",
+                           "my-site --out rendered", runRender);
+    withSelection(render);
+    render.add_option("--out", options_.out, "The folder")->type_name("DIR")->required();
   }
 
   void addProvingCommands() {

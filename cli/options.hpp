@@ -52,6 +52,19 @@ struct Options {
   std::string model;
   bool dryRun = false;
 
+  // For `cabling`, whose `site` may be empty when it checks a dump.
+  std::string fabric;
+  std::vector<std::string> observed;
+  std::vector<std::string> plans;
+
+  // For `place` and `topology`. A size of 0 was not given.
+  int gpus = 0;
+  int tensorParallel = 0;
+  int pipelineParallel = 0;
+  int expertParallel = 0;
+  int dataParallel = 0;
+  std::string listFormat;
+
   // For `burn-in run`.
   std::string suite;
   bool local = false;

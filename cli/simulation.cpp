@@ -60,6 +60,8 @@ sim::Hardware hardwareOf(const Site& site, const Device& device) {
       return Hardware::CoolingUnit;
     case Role::Service:
       return Hardware::DhcpHost;
+    case Role::FabricSwitch:
+      return Hardware::Cumulus;
     case Role::PowerShelf:
       return builtBy(site, device, "liteon") ? Hardware::LiteOnShelf : Hardware::PowerShelf;
     case Role::Compute:

@@ -24,8 +24,11 @@
 #include "engine/workflows/reconcile.hpp"
 #include "providers/boot/boot_provider.hpp"
 #include "providers/clients/site_secrets.hpp"
+#include "providers/cumulus/cumulus_provider.hpp"
 #include "providers/dhcp/dhcp_provider.hpp"
+#include "providers/infiniband/infiniband_provider.hpp"
 #include "providers/node/node_provider.hpp"
+#include "providers/nvlink/nvlink_provider.hpp"
 #include "providers/nvos/nvos_provider.hpp"
 #include "providers/redfish/redfish_provider.hpp"
 #include "providers/state/sqlite_store.hpp"
@@ -51,6 +54,9 @@ class ProviderSet {
     add(node::makeSshProvider(site, secrets, notes, clock));
     add(nvos::makeProvider(site, secrets, notes, clock, providers_));
     add(dhcp::makeProvider(site, secrets, notes, clock));
+    add(infiniband::makeProvider(site, secrets, notes, clock, providers_));
+    add(cumulus::makeProvider(site, secrets, notes, clock, providers_));
+    add(nvlink::makeProvider(site, secrets, notes, clock, providers_));
   }
 
   explicit ProviderSet(std::unique_ptr<Provider> only) { add(std::move(only)); }
@@ -78,11 +84,16 @@ void requireLoopback(const Site& site) {
   for (const auto& device : site.inventory.devices()) {
     if (device.lifecycle != Lifecycle::Active) continue;
     if (!device.hasBmc()) {
-      const auto& host = site.network.dhcp->host;
-      if (!host || (!host->access->jumpHost && Endpoint{.host = host->address.host}.isLoopback()))
-        continue;
-      throw Error("--time-scale is for simulators on loopback, and DHCP is on " +
-                  host->address.host);
+      const auto& machine = site.machines.at(device.name);
+      const auto& host = machine.serviceHost;
+      const auto& api = machine.api;
+      if ((host &&
+           (host->access->jumpHost || !Endpoint{.host = host->address.host}.isLoopback())) ||
+          (api && (!api->access->proxy.empty() || !api->endpoint.isLoopback()))) {
+        throw Error(fmt::format("--time-scale is for simulators on loopback, and {} is on {}",
+                                device.name, host ? host->address.host : api->endpoint.host));
+      }
+      continue;
     }
     if (const auto& os = site.machines.at(device.name).switchOs;
         os && (!os->api.isLoopback() || !os->access->proxy.empty())) {

@@ -127,6 +127,13 @@ class HostReader : public Capability {
   virtual Host readHost(const std::string& device) = 0;
 };
 
+class HostProbe : public Capability {
+ public:
+  /// What a program that changes nothing prints on a host. Throws Unreachable as readHost does, and
+  /// Error if the program is missing or fails.
+  virtual std::string probe(const std::string& device, const std::vector<std::string>& command) = 0;
+};
+
 /// Runs jobs that outlive this process: any later one finds a job again by its ID and nodes.
 /// One launcher serves all the nodes of a job. Its members work on the nodes side by side.
 class Launcher : public Capability {

@@ -72,6 +72,12 @@ struct SwitchOsIntent {
   std::shared_ptr<const BmcAccess> access;  // For both the API and SSH. Never null.
 };
 
+/// The HTTP API of a device that has no management controller.
+struct ApiIntent {
+  Endpoint endpoint;
+  std::shared_ptr<const BmcAccess> access;  // Never null.
+};
+
 /// What a cooling unit must deliver before a rack that it serves is powered on.
 struct CoolingLimits {
   std::optional<double> minimumLitersPerMinute;
@@ -102,6 +108,10 @@ struct MachineIntent {
   std::optional<SwitchOsIntent> switchOs;
   std::shared_ptr<const NodeImage> image;        // Needs a host, and the host's MAC.
   std::shared_ptr<const NodeSettings> settings;  // Needs a host.
+
+  // How a device without a management controller is reached. With neither, it is on this machine.
+  std::optional<ApiIntent> api;
+  std::optional<HostIntent> serviceHost;
 
   const std::string& assumedBuilder() const { return builder.empty() ? defaultBuilder : builder; }
 };

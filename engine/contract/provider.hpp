@@ -75,6 +75,13 @@ class Unreachable : public Error {
   Details details_;
 };
 
+/// A configuration that a provider generates, for a person to review. It holds no secret.
+struct RenderedFile {
+  std::string device;
+  std::string path;  // Relative, below the device's folder.
+  std::string content;
+};
+
 /// One system's side of the engine, for one site. It is called from many threads, and none of
 /// its members sleeps.
 class Provider {
@@ -104,6 +111,9 @@ class Provider {
 
   /// Pure. For a resource that is not yet observable, only the changes that make it so.
   virtual Diff diff(const Resource& resource, const Observation& observation) const = 0;
+
+  /// Pure. What it would write to the device.
+  virtual std::vector<RenderedFile> render(const Resource& /*resource*/) const { return {}; }
 
   /// Checks what its steps need from this machine, before anything is written. Throws Error.
   virtual void preflight(const std::vector<const Step*>& /*steps*/) {}

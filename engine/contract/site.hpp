@@ -15,6 +15,8 @@
 
 namespace rackform {
 
+struct Fabric;
+
 struct RolloutPolicy {
   int canary = 1;                 // Devices that must prove a new bundle first; 0 for none.
   std::vector<int> waveRacks{1};  // Racks in each wave; the last repeats, and 0 is all that remain.
@@ -45,6 +47,7 @@ struct Site {
   std::map<std::string, std::shared_ptr<const NodeImage>> images;
   std::map<std::string, std::shared_ptr<const NodeSettings>> nodeSettings;
   SiteNetwork network;
+  std::map<std::string, std::shared_ptr<const Fabric>> fabrics;
   RolloutPolicy rollout;
   Catalog catalog;
   std::map<std::string, Suite> suites;

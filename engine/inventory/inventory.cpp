@@ -10,7 +10,7 @@ namespace rackform {
 
 std::string_view nameOf(Role role) {
   constexpr std::array kNames{"compute", "switch",  "power-shelf", "server",
-                              "dpu",     "cooling", "service"};
+                              "dpu",     "cooling", "service",     "fabric-switch"};
   return kNames.at(static_cast<std::size_t>(role));
 }
 

@@ -17,15 +17,16 @@ enum class Role : std::uint8_t {
   Switch,
   PowerShelf,
   Server,
-  Dpu,      // The controller of a DPU in a compute tray.
-  Cooling,  // A coolant distribution unit, which may serve several racks.
-  Service,  // Software that the whole site shares, such as DHCP. It has no controller.
+  Dpu,           // The controller of a DPU in a compute tray.
+  Cooling,       // A coolant distribution unit, which may serve several racks.
+  Service,       // Software that the whole site shares, such as DHCP. It has no controller.
+  FabricSwitch,  // An Ethernet switch outside the racks. It has no controller either.
 };
 
 /// Only an active device is contacted. The others keep their names and addresses.
 enum class Lifecycle : std::uint8_t { Active, Planned, Rma };
 
-/// "compute", "switch", "power-shelf", "server", "dpu", "cooling", "service".
+/// "compute", "switch", "power-shelf", "server", "dpu", "cooling", "service", "fabric-switch".
 std::string_view nameOf(Role role);
 /// "active", "planned", "rma".
 std::string_view nameOf(Lifecycle lifecycle);
@@ -61,7 +62,7 @@ struct Device {
   std::string bmcMac;
   std::string hostMac;
 
-  bool hasBmc() const { return role != Role::Service; }
+  bool hasBmc() const { return role != Role::Service && role != Role::FabricSwitch; }
   /// What one lease covers: the rack, or the device itself outside a rack.
   const std::string& scope() const { return rack.empty() ? name : rack; }
 };

@@ -185,6 +185,15 @@ void Fleet::claimAddress(const std::string& device, const Address& address) {
   }
 }
 
+void Fleet::claimApi(const std::string& device, const Address& address) {
+  const auto& endpoint = address.endpoint;
+  claim(endpoints_, endpoint.host + " " + std::to_string(endpoint.port),
+        "the address " + endpoint.origin(), {device, address.source});
+  if (!endpoint.tls && !endpoint.isLoopback()) {
+    warnings_.addOnce(*address.source, "http:// sends the password unencrypted; use https://");
+  }
+}
+
 void Fleet::claimHost(const Device& device, const Address& host) {
   if (host.source == nullptr) return;
   const SshAddress address{host.endpoint.host, host.endpoint.port};
@@ -268,15 +277,27 @@ void Fleet::checkPasswords(const Node& siteName) {
         });
 }
 
+Labels Fleet::labelsOf(const Device& device) const {
+  const auto& source = sourceOf(device);
+  Labels labels = source.profile->labels;
+  labels["role"] = nameOf(device.role);
+  if (source.model != nullptr) {
+    labels["rack"] = device.rack;
+    labels["model"] = source.model->text;
+  }
+  return labels;
+}
+
+Inventory Fleet::inventory() const {
+  auto devices = devices_;
+  for (auto& device : devices) device.labels = labelsOf(device);
+  return {racks_, std::move(devices)};
+}
+
 DeviceSources Fleet::moveInto(Site& site) {
   for (auto& device : devices_) {
     const auto& source = sources_.at(device.name);
-    device.labels = source.profile->labels;
-    device.labels["role"] = nameOf(device.role);
-    if (source.model != nullptr) {
-      device.labels["rack"] = device.rack;
-      device.labels["model"] = source.model->text;
-    }
+    device.labels = labelsOf(device);
     auto& machine = site.machines.emplace(device.name, source.profile->intent).first->second;
     if (source.hostSource == nullptr) continue;
     if (machine.switchOs) {

@@ -62,6 +62,9 @@ class Fleet {
   void addDevice(Device device, const Address& address, std::shared_ptr<const Profile> profile,
                  const Node& name, const Node* model, const Address& host = {});
 
+  /// Reports an API at the address of a BMC or of another API.
+  void claimApi(const std::string& device, const Address& address);
+
   /// `siteName` is where a missing default is reported.
   void checkPasswords(const Node& siteName);
   /// Reports the serials and MACs that are used twice.
@@ -72,6 +75,9 @@ class Fleet {
   /// Their labels are still in their profiles.
   const std::vector<Device>& devices() const { return devices_; }
   const DeviceSource& sourceOf(const Device& device) const { return sources_.at(device.name); }
+
+  /// A copy of what has been added so far, with its labels.
+  Inventory inventory() const;
 
   /// Moves the inventory and the machines into the site, and returns where they came from.
   DeviceSources moveInto(Site& site);
@@ -86,6 +92,7 @@ class Fleet {
   /// `what` starts the message if `key` is taken.
   void claim(Claims& claims, const std::string& key, const std::string& what, const Claim& mine);
   bool checkLimit(std::size_t count, std::size_t limit, const char* what, const Node& source);
+  Labels labelsOf(const Device& device) const;
   bool claimName(const std::string& name, const Node& source);
   void claimAddress(const std::string& device, const Address& address);
   void claimHost(const Device& device, const Address& host);

@@ -32,6 +32,8 @@ constexpr std::array kKinds{
     Kind{"Rack", lowerRack, true},
     Kind{"Server", lowerServer, true},
     Kind{"CoolingUnit", lowerCoolingUnit, true},
+    Kind{"SwitchModel", lowerSwitchModel},
+    Kind{"Fabric", lowerFabric},
     Kind{"BurnInSuite", lowerBurnInSuite},
     Kind{"NcclProfile", lowerNcclProfile},
     Kind{"BurnIn", lowerBurnIn, true},
@@ -108,7 +110,8 @@ Site loadSite(const config::SiteFiles& files, EmptySite empty) {
   site.directory = files.directory();
   site.warnings = lowering.warnings.list();
   auto sources = lowering.fleet.moveInto(site);
-  site.settingsOf = kinds::settingsLookup(site, std::move(documents.documents), std::move(sources));
+  site.settingsOf = kinds::settingsLookup(site, std::move(documents.documents), std::move(sources),
+                                          std::move(lowering.addedSettings));
   return site;
 }
 

@@ -9,6 +9,7 @@
 #include "engine/config/documents.hpp"
 #include "engine/contract/site.hpp"
 #include "engine/domain/addressing.hpp"
+#include "engine/domain/fabric/switch_model.hpp"
 #include "engine/kinds/fields.hpp"
 #include "engine/kinds/fleet.hpp"
 
@@ -75,6 +76,11 @@ struct Lowering {
   std::map<std::string, Delivery> deliveries;  // By rack.
   std::set<std::pair<std::string, const Node*>> coolingReferences;
   std::map<std::string, AwaitedDevice> awaited;  // By name.
+  std::map<std::string, fabric::SwitchModel> switchModels;
+  std::optional<Inventory> beforeFabrics;
+  std::map<std::string, std::string> fabricSwitches;  // To their fabrics.
+  std::vector<std::pair<std::string, Ipv4Range>> fabricAddresses;
+  AddedSettings addedSettings;
   Fleet fleet{errors, warnings};
 
   /// Reports a name that is not a key of `declared`.
@@ -110,6 +116,8 @@ void lowerDelivery(const Document& document, Lowering& lowering);
 void lowerRack(const Document& document, Lowering& lowering);
 void lowerServer(const Document& document, Lowering& lowering);
 void lowerCoolingUnit(const Document& document, Lowering& lowering);
+void lowerSwitchModel(const Document& document, Lowering& lowering);
+void lowerFabric(const Document& document, Lowering& lowering);
 void lowerBurnInSuite(const Document& document, Lowering& lowering);
 void lowerNcclProfile(const Document& document, Lowering& lowering);
 void lowerBurnIn(const Document& document, Lowering& lowering);

@@ -124,15 +124,8 @@ void readAddressService(const Entry& entry, const Document& document, Lowering& 
     errors.add(*ssh->key, "'sshAccess' needs a 'host'; without one, dnsmasq runs on this machine");
   }
 
-  auto fields = lowering.defaults.under(readSshLayer(spec["sshAccess"], lowering));
-  fields.set("host", spec.find("host"));
-  Profile profile = *makeProfile(std::move(fields), Role::Service, "", lowering);
-  profile.intent = {.access = std::make_shared<const BmcAccess>()};
-  try {
-    if (spec["host"].isScalar()) service.host = {parseSshAddress(spec["host"].text), profile.ssh};
-  } catch (const Error& error) {
-    errors.add(spec["host"], error.what());
-  }
+  Profile profile = serviceProfile(spec["host"], spec["sshAccess"], lowering);
+  service.host = profile.intent.serviceHost;
   lowering.fleet.addDevice({.name = service.device, .role = Role::Service}, {},
                            std::make_shared<const Profile>(std::move(profile)), *entry.key,
                            nullptr);

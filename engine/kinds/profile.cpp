@@ -4,34 +4,11 @@
 
 #include "engine/base/text.hpp"
 #include "engine/kinds/address.hpp"
-#include "engine/kinds/lowering.hpp"
+#include "engine/kinds/layers.hpp"
 #include "engine/kinds/rack_groups.hpp"
 
 namespace rackform::kinds {
 namespace {
-
-std::shared_ptr<const BmcAccess> sharedAccess(const Fields& fields, const std::string& prefix,
-                                              const char* username, Lowering& lowering) {
-  std::vector<const Node*> sources;
-  const auto field = [&](const std::string& key) -> const Node& {
-    return *sources.emplace_back(&fields[prefix + key]);
-  };
-  BmcAccess access{.username = textOf(field("username"), username),
-                   .password = secretOf(field("password")).value_or(SecretRef{}),
-                   .previousPassword = secretOf(field("previousPassword")),
-                   .factoryPassword = secretOf(field("factoryPassword")),
-                   .proxy = textOf(field("proxy"))};
-  access.timeout = durationOf(field("timeout")).value_or(access.timeout);
-  access.lockoutWindow = durationOf(field("lockoutWindow")).value_or(access.lockoutWindow);
-  const Node& tls = field("tls");
-  if (tls["caFile"].isScalar()) access.caFile = tls["caFile"].path();
-  access.fingerprint = lowercase(textOf(tls["fingerprint"]));
-  std::erase(access.fingerprint, ':');
-
-  auto& shared = lowering.accessBySources[{access.username, sources}];
-  if (!shared) shared = std::make_shared<const BmcAccess>(std::move(access));
-  return shared;
-}
 
 std::shared_ptr<const SshAccess> sharedSshAccess(const Fields& fields, Lowering& lowering) {
   std::vector<const Node*> sources;
@@ -146,6 +123,29 @@ void addHostFields(const Fields& fields, Role role, Profile& profile, Lowering& 
 
 }  // namespace
 
+std::shared_ptr<const BmcAccess> sharedAccess(const Fields& fields, const std::string& prefix,
+                                              const char* username, Lowering& lowering) {
+  std::vector<const Node*> sources;
+  const auto field = [&](const std::string& key) -> const Node& {
+    return *sources.emplace_back(&fields[prefix + key]);
+  };
+  BmcAccess access{.username = textOf(field("username"), username),
+                   .password = secretOf(field("password")).value_or(SecretRef{}),
+                   .previousPassword = secretOf(field("previousPassword")),
+                   .factoryPassword = secretOf(field("factoryPassword")),
+                   .proxy = textOf(field("proxy"))};
+  access.timeout = durationOf(field("timeout")).value_or(access.timeout);
+  access.lockoutWindow = durationOf(field("lockoutWindow")).value_or(access.lockoutWindow);
+  const Node& tls = field("tls");
+  if (tls["caFile"].isScalar()) access.caFile = tls["caFile"].path();
+  access.fingerprint = lowercase(textOf(tls["fingerprint"]));
+  std::erase(access.fingerprint, ':');
+
+  auto& shared = lowering.accessBySources[{access.username, sources}];
+  if (!shared) shared = std::make_shared<const BmcAccess>(std::move(access));
+  return shared;
+}
+
 void checkBuilderBuilds(const Node& name, Role role, Lowering& lowering) {
   const auto builder = lowering.site.builders.find(textOf(name));
   if (builder == lowering.site.builders.end() || builder->second.device == role) return;
@@ -185,6 +185,20 @@ std::shared_ptr<const Profile> makeProfile(Fields fields, Role role,
 
   profile.fields = std::move(fields);
   return std::make_shared<const Profile>(std::move(profile));
+}
+
+Profile serviceProfile(const Node& host, const Node& sshAccess, Lowering& lowering) {
+  Profile profile = *makeProfile(lowering.defaults.under(readSshLayer(sshAccess, lowering)),
+                                 Role::Service, "", lowering);
+  profile.intent = {.access = std::make_shared<const BmcAccess>()};
+  if (!host.isScalar()) return profile;
+  profile.ssh = sharedSshAccess(profile.fields, lowering);
+  try {
+    profile.intent.serviceHost = {parseSshAddress(host.text), profile.ssh};
+  } catch (const Error& error) {
+    lowering.errors.add(host, error.what());
+  }
+  return profile;
 }
 
 }  // namespace rackform::kinds

@@ -25,6 +25,13 @@ struct Profile {
 std::shared_ptr<const Profile> makeProfile(Fields fields, Role role,
                                            const std::string& defaultBuilder, Lowering& lowering);
 
+/// Of a service that runs on `host`, or on this machine if that is absent.
+Profile serviceProfile(const Node& host, const Node& sshAccess, Lowering& lowering);
+
+/// From the fields under `prefix`. Devices with the same sources share one.
+std::shared_ptr<const BmcAccess> sharedAccess(const Fields& fields, const std::string& prefix,
+                                              const char* username, Lowering& lowering);
+
 /// Reports a Builder of another kind of device.
 void checkBuilderBuilds(const Node& name, Role role, Lowering& lowering);
 

@@ -18,9 +18,9 @@ struct Provenance {
   std::filesystem::path directory;
   std::vector<config::Document> documents;
   DeviceSources devices;
+  AddedSettings added;
   std::map<std::string, const Node*> baselineSpecs;
   std::map<std::pair<std::string, std::string>, Role> bundleDevices;  // By baseline and role.
-  std::vector<Setting> addressService;
 };
 
 std::string listText(std::vector<std::string> items) {
@@ -47,7 +47,10 @@ class SettingsList {
         fields_(device.profile->fields),
         intent_(device.profile->intent) {}
 
-  std::vector<Setting> collect() {
+  std::vector<Setting> collect(const std::string& name) {
+    if (const auto added = provenance_.added.find(name); added != provenance_.added.end()) {
+      settings_ = added->second;
+    }
     if (device_.address != nullptr) add("bmc", device_.endpoint.origin(), *device_.address);
     if (device_.model != nullptr) add("model", device_.model->text, *device_.model);
     addField("lifecycle", std::string(nameOf(device_.profile->lifecycle)));
@@ -59,8 +62,10 @@ class SettingsList {
     addIdentity();
     addPower();
     addSystem();
-    if (device_.profile->role == Role::Service) {
-      addService();
+    if (intent_.api) {
+      addLogin("access.", *intent_.api->access);
+    } else if (device_.profile->role == Role::Service) {
+      if (device_.profile->ssh) addSsh(*device_.profile->ssh);
     } else {
       addLogin("bmcAccess.", *intent_.access);
       addBmcSettings();
@@ -129,12 +134,6 @@ class SettingsList {
       addField("settings", intent_.settings->name);
       addField("settings", intent_.settings->digest, ".digest");
     }
-  }
-
-  void addService() {
-    const auto& own = provenance_.addressService;
-    settings_.insert(settings_.end(), own.begin(), own.end());
-    if (device_.profile->ssh) addSsh(*device_.profile->ssh);
   }
 
   void addLogin(const std::string& prefix, const BmcAccess& access) {
@@ -268,9 +267,10 @@ std::vector<Setting> addressServiceSettings(const Site& site, const Node& spec) 
 }  // namespace
 
 std::function<std::vector<Setting>(const std::string&)> settingsLookup(
-    const Site& site, std::vector<config::Document> documents, DeviceSources sources) {
+    const Site& site, std::vector<config::Document> documents, DeviceSources sources,
+    AddedSettings added) {
   auto provenance = std::make_shared<Provenance>(
-      Provenance{site.directory, std::move(documents), std::move(sources)});
+      Provenance{site.directory, std::move(documents), std::move(sources), std::move(added)});
   for (const auto& [name, baseline] : site.baselines) {
     for (const auto& bundle : baseline.bundles) {
       provenance->bundleDevices[{name, bundle.role}] = bundle.device;
@@ -278,7 +278,7 @@ std::function<std::vector<Setting>(const std::string&)> settingsLookup(
   }
   for (const auto& document : provenance->documents) {
     if (document.kind() == "Network" && site.network.dhcp) {
-      provenance->addressService = addressServiceSettings(site, document.spec());
+      provenance->added[site.network.dhcp->device] = addressServiceSettings(site, document.spec());
     }
     if (document.kind() != "FirmwareBaseline") continue;
     provenance->baselineSpecs[document.name().text] = &document.spec();
@@ -288,7 +288,7 @@ std::function<std::vector<Setting>(const std::string&)> settingsLookup(
     if (found == provenance->devices.end()) {
       throw Error("no device is named " + config::inQuotes(device));
     }
-    return SettingsList(*provenance, found->second).collect();
+    return SettingsList(*provenance, found->second).collect(device);
   };
 }
 

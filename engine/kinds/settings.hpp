@@ -24,8 +24,12 @@ struct DeviceSource {
 
 using DeviceSources = std::unordered_map<std::string, DeviceSource>;
 
+/// What other kinds than its own ask of a device, by its name.
+using AddedSettings = std::map<std::string, std::vector<Setting>>;
+
 /// Makes Site::settingsOf. It keeps the documents that `sources` point into, and outlives `site`.
 std::function<std::vector<Setting>(const std::string&)> settingsLookup(
-    const Site& site, std::vector<config::Document> documents, DeviceSources sources);
+    const Site& site, std::vector<config::Document> documents, DeviceSources sources,
+    AddedSettings added);
 
 }  // namespace rackform::kinds

@@ -15,7 +15,7 @@ namespace {
 using Shells = std::map<std::string, std::unique_ptr<Shell>>;
 
 /// What any host offers, whether or not a site says anything about its system.
-class Hosts final : public HostReader, public LogSource {
+class Hosts final : public HostReader, public HostProbe, public LogSource {
  public:
   /// `site` is null for this machine, and so is `client`.
   Hosts(const Site* site, std::unique_ptr<ssh::Client> client, Shells shells)
@@ -32,13 +32,20 @@ class Hosts final : public HostReader, public LogSource {
     return host;
   }
 
+  std::string probe(const std::string& device, const std::vector<std::string>& command) override {
+    auto result = shellOf(device).run({.arguments = command});
+    if (!exitedWith(result, 0)) throw Error(describeFailure(command.front(), result));
+    return std::move(result.output);
+  }
+
   std::vector<std::string> collectLogs(const std::string& device, const Sink& sink) override {
     return readLogs(shellOf(device), sink);
   }
 
   std::vector<Capability*> capabilitiesOf(const std::string& device) {
     if (!shells_.contains(device)) return {};
-    return {&launcher_, static_cast<HostReader*>(this), static_cast<LogSource*>(this)};
+    return {&launcher_, static_cast<HostReader*>(this), static_cast<HostProbe*>(this),
+            static_cast<LogSource*>(this)};
   }
 
   void leave(const std::string& device) const {

@@ -32,8 +32,20 @@ enum class Hardware : std::uint8_t {
   LiteOnShelf,
   CoolingUnit,
   Dpu,
-  DhcpHost,  // It answers SSH alone.
+  DhcpHost,    // It answers SSH alone,
+  OpenSmHost,  // and so does this.
+  Ufm,         // It answers at `switchApiAddress` alone,
+  Cumulus,     // and so does this Ethernet switch.
 };
+
+constexpr bool hasApiAlone(Hardware hardware) {
+  return hardware == Hardware::Ufm || hardware == Hardware::Cumulus;
+}
+
+constexpr bool hasBmc(Hardware hardware) {
+  return hardware != Hardware::DhcpHost && hardware != Hardware::OpenSmHost &&
+         !hasApiAlone(hardware);
+}
 
 constexpr bool isComputeTray(Hardware hardware) {
   return hardware == Hardware::Gb200Tray || hardware == Hardware::Gb300Tray ||
@@ -88,6 +100,12 @@ struct DeviceDescription {
   std::optional<double> minimumLitersPerMinute;
   std::optional<double> maximumSupplyCelsius;
 
+  // Of a subnet manager or an Ethernet switch.
+  std::string fabric;
+  std::string release;  // Of its software. Empty for the newest that is simulated.
+  /// Takes the place of the factory's, as on a device that someone has set up.
+  std::string password;
+
   bool runsLinux() const { return isComputeTray(hardware) || serverHost; }
 };
 
@@ -97,6 +115,29 @@ struct Network {
   std::vector<std::string> ports;
   int portCount = 0;
   double portGbps = 0;
+};
+
+struct SwitchDescription {
+  std::string name;
+  bool leaf = false;
+};
+
+struct CableDescription {
+  std::string lower;  // The node that is nearer to the hosts.
+  std::string lowerPort;
+  std::string upper;
+  std::string upperPort;
+  int gbps = 0;
+};
+
+/// The switches and cables that are meant to be there. Faults change what really is.
+struct FabricDescription {
+  std::string name;
+  bool ethernet = false;
+  bool scaleOut = false;  // Jobs run over it.
+  int switchPorts = 0;
+  std::vector<SwitchDescription> switches;
+  std::vector<CableDescription> cables;
 };
 
 /// An upload is recognised by its digest. Any other fails verification.
@@ -116,6 +157,7 @@ struct Description {
   std::vector<BundleDescription> bundles;
   std::vector<Fault> faults;
   Network network;
+  std::vector<FabricDescription> fabrics;
   std::map<std::string, std::string> programs;  // Path on the hosts -> usual name.
   std::string bootUrl;  // The first iPXE script, on loopback; empty if nothing boots from it.
 };

@@ -1,0 +1,10 @@
+#include "cli/fabric/commands.hpp"
+#include "engine/base/error.hpp"
+
+namespace rackform::cli {
+
+int runRender(const Options& /*options*/) {
+  throw Error("not built");
+}
+
+}  // namespace rackform::cli
