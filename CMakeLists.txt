@@ -9,7 +9,7 @@ rackform_library(engine/base LINKS fmt::fmt OpenSSL::Crypto Boost::json Threads:
 rackform_embed(rackform_base programs/*.py schemas/*)
 rackform_library(engine/config LINKS rackform_base yaml-cpp)
 rackform_library(engine/inventory LINKS rackform_base)
-rackform_library(engine/domain LINKS rackform_base pugixml::pugixml ZLIB::ZLIB)
+rackform_library(engine/domain LINKS rackform_config pugixml::pugixml ZLIB::ZLIB)
 rackform_library(engine/contract LINKS rackform_config rackform_inventory rackform_domain)
 rackform_library(engine/kinds LINKS rackform_contract)
 rackform_library(engine/plan LINKS rackform_contract)
