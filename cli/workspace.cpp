@@ -303,6 +303,21 @@ Plan Workspace::planOffline() {
   return rackform::planOffline(toReconcile(), site_, set.providers());
 }
 
+std::vector<RenderedFile> Workspace::render() const {
+  NoNotes notes;
+  const auto secrets = standInSecrets();
+  const ProviderSet set(site_, *secrets, notes, realClock_, 1);
+  const auto selected = selectedActive();
+  std::vector<RenderedFile> files;
+  for (const Provider* provider : set.providers().all()) {
+    for (const auto& resource : provider->declare()) {
+      if (!selected.contains(resource.device)) continue;
+      std::ranges::move(provider->render(resource), std::back_inserter(files));
+    }
+  }
+  return files;
+}
+
 std::string hostName() {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);

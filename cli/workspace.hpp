@@ -54,6 +54,8 @@ class Workspace {
   /// The same, once the bundles whose versions only their files can tell have been fetched.
   const Environment& connectToPlan();
   Plan planOffline();
+  /// The configurations of the selected active devices. It reads no device and no secret.
+  std::vector<RenderedFile> render() const;
 
  private:
   struct Wiring;

@@ -1,10 +1,82 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/fabric/choice.hpp"
 #include "cli/fabric/commands.hpp"
-#include "engine/base/error.hpp"
+#include "cli/fabric/design_view.hpp"
+#include "cli/views/output.hpp"
+#include "cli/workspace.hpp"
+#include "engine/base/files.hpp"
+#include "engine/base/text.hpp"
+#include "engine/domain/cabling/plan_sheet.hpp"
+#include "engine/domain/fabric/excerpt.hpp"
 
 namespace rackform::cli {
+namespace {
 
-int runCablingPlan(const Options& /*options*/) {
-  throw Error("not built");
+fabric::Design selectedPart(const Fabric& fabric, const Workspace& workspace) {
+  const Options& options = workspace.options();
+  if (options.targets.empty() && options.excludes.empty()) return fabric.design;
+  std::set<std::string> names;
+  for (const Device* device : workspace.selected()) names.insert(device->name);
+  return fabric::excerptFor(fabric.design, names);
+}
+
+/// A site's own plan is a CSV too, and must not be lost to its copy.
+void checkSheetFile(const std::filesystem::path& file, std::string_view sheet) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(file, ignored) || std::filesystem::is_empty(file, ignored)) return;
+  constexpr std::size_t kLargestSheet = std::size_t{1} << 28U;
+  if (readFile(file, kLargestSheet).starts_with(sheet.substr(0, sheet.find('\n')))) return;
+  throw Error(file.string() + " is already there and is not a cut sheet, so --out leaves it alone");
+}
+
+/// False if it went to standard output.
+bool writeSheet(const std::string& file, const fabric::Design& design) {
+  const std::string sheet = cabling::planSheet(design);
+  if (file == "-") {
+    printResult(sheet);
+    return false;
+  }
+  checkSheetFile(file, sheet);
+  replaceFile(file, sheet);
+  return true;
+}
+
+}  // namespace
+
+int runCablingPlan(const Options& options) {
+  if (options.out == "-" && options.json) throw Error("--json and --out - both print; choose one");
+  const Workspace workspace(options);
+  const auto fabrics = cabledFabrics(workspace.site(), options.fabric);
+  if (!options.out.empty() && fabrics.size() > 1) {
+    throw Error(fmt::format("a cut sheet is of one fabric; add --fabric {} or --fabric {}",
+                            fabrics[0]->name, fabrics[1]->name));
+  }
+  json::array described;
+  std::vector<std::string> texts;
+  for (const Fabric* fabric : fabrics) {
+    const auto part = selectedPart(*fabric, workspace);
+    if (options.json) described.emplace_back(designJson(*fabric, part));
+    texts.push_back(designText(*fabric, part));
+    if (options.out.empty()) continue;
+    if (!writeSheet(options.out, part)) return kExitSuccess;
+    const auto cables = std::ranges::count_if(part.cables, [&](const fabric::Cable& cable) {
+      return part.presenceOf(cable) != fabric::Presence::Room;
+    });
+    texts.push_back(fmt::format("Wrote {} to {}.\n", counted(std::size_t(cables), "cable"),
+                                printable(options.out)));
+  }
+  if (options.json) {
+    json::object document;
+    document["fabrics"] = std::move(described);
+    printJson(std::move(document));
+    return kExitSuccess;
+  }
+  if (options.out.empty()) texts.emplace_back("--out FILE writes the cut sheet.\n");
+  printResult(joined(texts, "\n"));
+  return kExitSuccess;
 }
 
 }  // namespace rackform::cli

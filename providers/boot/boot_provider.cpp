@@ -1,7 +1,9 @@
 #include "providers/boot/boot_provider.hpp"
 
+#include "providers/boot/cloud_config.hpp"
 #include "providers/boot/diff.hpp"
 #include "providers/boot/nodes.hpp"
+#include "providers/boot/scripts.hpp"
 #include "providers/boot/steps.hpp"
 
 namespace rackform::boot {
@@ -57,6 +59,18 @@ class BootProvider final : public Provider, public BootGuide {
   Diff diff(const Resource& resource, const Observation& observation) const override {
     return diffNode(context_.site, context_.site.inventory.at(resource.device),
                     std::any_cast<const NodeSighting&>(observation.detail));
+  }
+
+  /// As they are served, but for the token of each boot and the site's own public key.
+  std::vector<RenderedFile> render(const Resource& resource) const override {
+    const Site& site = context_.site;
+    const Device& device = site.inventory.at(resource.device);
+    if (const auto why = whyNotBootable(site, device)) throw Error(device.name + ": " + *why);
+    const Order order = orderFor(site, device, "");
+    const std::string server = site.network.bootServer->url();
+    const std::string token(32, '0');
+    return {{resource.device, "boot/script.ipxe", nodeScript(order, server, token)},
+            {resource.device, "boot/user-data", userData(order, seedUrl(order, server, token))}};
   }
 
   void preflight(const std::vector<const Step*>& steps) override { steps_.preflight(steps); }

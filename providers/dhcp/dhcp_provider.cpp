@@ -83,6 +83,10 @@ class DhcpProvider final : public Provider {
     return {.detail = ServiceState{.assumed = true}};
   }
 
+  std::vector<RenderedFile> render(const Resource& /*resource*/) const override {
+    return {{service_.device, std::filesystem::path(service_.configFile).filename(), wanted_}};
+  }
+
   Diff diff(const Resource& /*resource*/, const Observation& observation) const override {
     const auto& state = std::any_cast<const ServiceState&>(observation.detail);
     Diff diff{.obstacle = obstacleIn(state)};

@@ -8,4 +8,8 @@ fabric::Design readPlan(const std::vector<Sheet>& /*sheets*/) {
   throw Error("not built");
 }
 
+std::string planSheet(const fabric::Design& /*design*/) {
+  throw Error("not built");
+}
+
 }  // namespace rackform::cabling
