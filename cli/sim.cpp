@@ -38,6 +38,12 @@ void announce(const sim::Description& description, const sim::Listening& listeni
       entry["url"] = row[1] = origin(found->second);
       entry["username"] = row[2] = device.username;
     }
+    if (sim::hasApiAlone(device.hardware)) {
+      entry["url"] = row[1] = origin(listening.switchApis.at(device.name));
+      entry["username"] = row[2] = device.username;
+      entry["password"] = device.password;
+      row.push_back("password " + device.password);
+    }
     if (const auto found = listening.hosts.find(device.name); found != listening.hosts.end()) {
       const sim::Address& ssh = found->second;
       entry["host"] = {
@@ -75,10 +81,11 @@ std::optional<sim::Address> onLoopback(const Endpoint& declared) {
 
 /// What is declared on loopback is served there, so that the same site can be applied.
 void placeAsDeclared(sim::DeviceDescription& device, const Site& site) {
-  const bool dhcp = device.hardware == sim::Hardware::DhcpHost;
+  const bool bmc = sim::hasBmc(device.hardware);
   const MachineIntent& intent = site.machines.at(device.name);
-  if (!dhcp) device.address = onLoopback(site.inventory.at(device.name).bmc);
-  if (const auto& host = dhcp ? site.network.dhcp->host : intent.host) {
+  if (bmc) device.address = onLoopback(site.inventory.at(device.name).bmc);
+  if (intent.api) device.switchApiAddress = onLoopback(intent.api->endpoint);
+  if (const auto& host = bmc ? intent.host : intent.serviceHost) {
     device.hostAddress = onLoopback({false, host->address.host, host->address.port});
   }
   if (const auto& system = intent.switchOs) {
@@ -95,11 +102,11 @@ int runSim(const Options& options) {
   const Workspace workspace(simulated);
   auto description = describeHardware(workspace.site(), options.faults, false);
   const Site& site = workspace.site();
-  if (site.network.dhcp && !site.network.dhcp->host) {  // This machine's own dnsmasq is meant.
-    std::erase_if(description.devices, [](const sim::DeviceDescription& device) {
-      return device.hardware == sim::Hardware::DhcpHost;
-    });
-  }
+  // A service with no host is this machine's own dnsmasq or OpenSM.
+  std::erase_if(description.devices, [&](const sim::DeviceDescription& device) {
+    const MachineIntent& intent = site.machines.at(device.name);
+    return !sim::hasBmc(device.hardware) && !intent.api && !intent.serviceHost;
+  });
   for (auto& device : description.devices) placeAsDeclared(device, site);
   const auto directory = workspace.stateRoot() / "served";
   sim::serve(directory, description, options.timeScale.value_or(1),

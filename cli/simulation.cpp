@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/simulated_fabrics.hpp"
 #include "cli/stand_ins.hpp"
 #include "engine/base/digest.hpp"
 #include "engine/base/files.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
 #include "engine/contract/node_image.hpp"
+#include "providers/sim/faults.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -59,7 +61,8 @@ sim::Hardware hardwareOf(const Site& site, const Device& device) {
     case Role::Cooling:
       return Hardware::CoolingUnit;
     case Role::Service:
-      return Hardware::DhcpHost;
+      if (site.network.dhcp && site.network.dhcp->device == device.name) return Hardware::DhcpHost;
+      return site.machines.at(device.name).api ? Hardware::Ufm : Hardware::OpenSmHost;
     case Role::FabricSwitch:
       return Hardware::Cumulus;
     case Role::PowerShelf:
@@ -82,12 +85,13 @@ sim::DeviceDescription describeDevice(const Site& site, const Device& device) {
                                    .serial = device.serial,
                                    .bmcMac = device.bmcMac,
                                    .hostMac = device.hostMac};
-  if (device.role == Role::Service) {
-    const auto& dhcp = site.network.dhcp;
-    if (dhcp && dhcp->host) described.hostUsername = dhcp->host->access->username;
-    return described;
-  }
   const MachineIntent& intent = site.machines.at(device.name);
+  if (intent.serviceHost) described.hostUsername = intent.serviceHost->access->username;
+  if (intent.api) {
+    described.username = intent.api->access->username;
+    described.password = StandInSecrets().reveal(intent.api->access->password);
+  }
+  if (!device.hasBmc()) return described;
   described.username = intent.access->username;
   described.extraBios = intent.bios;
   described.minimumLitersPerMinute = intent.cooling.minimumLitersPerMinute;
@@ -115,6 +119,10 @@ void addFault(sim::Description& description, const Site& site, const std::string
   }
   if (colon == std::string::npos)
     throw Error("--sim-fault takes FAULT:DEVICE, such as " + name + ":r001-c01");
+  if (sim::strikesCable(sim::trapNamed(name))) {
+    addCableFault(description, site, name, given.substr(colon + 1));
+    return;
+  }
   std::vector<sim::Fault> shown;
   std::vector<sim::Fault> hidden;
   for (const Device* device : site.inventory.select({given.substr(colon + 1)}, {})) {
@@ -146,13 +154,15 @@ sim::Address addressIn(const sim::Addresses& addresses, const std::string& name)
 /// Accesses that were shared stay shared.
 class AccessSubstitutes {
  public:
+  /// Null for devices that are set up already.
   explicit AccessSubstitutes(const char* factoryReference) : factoryReference_(factoryReference) {}
 
   void replace(std::shared_ptr<const BmcAccess>& declared) {
     auto& substitute = substitutes_[declared];
     if (!substitute) {
       BmcAccess access = *declared;
-      access.factoryPassword = SecretRef{.name = factoryReference_};
+      if (factoryReference_ != nullptr)
+        access.factoryPassword = SecretRef{.name = factoryReference_};
       access.caFile.clear();
       access.fingerprint.clear();
       access.proxy.clear();
@@ -189,6 +199,16 @@ void substituteSwitches(Site& site, const sim::Addresses& apis, const sim::Addre
   }
 }
 
+void substituteApis(Site& site, const sim::Addresses& apis) {
+  AccessSubstitutes substitutes(nullptr);
+  for (auto& [name, machine] : site.machines) {
+    if (!machine.api) continue;
+    const sim::Address api = addressIn(apis, name);
+    machine.api->endpoint = {api.tls, api.host, api.port};
+    substitutes.replace(machine.api->access);
+  }
+}
+
 /// Nothing that the site says of reaching a host is kept, but for the name and the folder there.
 void substituteHosts(Site& site, const sim::Addresses& addresses) {
   std::map<std::shared_ptr<const SshAccess>, std::shared_ptr<const SshAccess>> substitutes;
@@ -207,8 +227,11 @@ void substituteHosts(Site& site, const sim::Addresses& addresses) {
     host = {{address.host, address.port}, substitute};
   };
   for (auto& [name, machine] : site.machines) {
-    const bool served = site.inventory.at(name).role == Role::Compute && addresses.contains(name);
+    const Role role = site.inventory.at(name).role;
+    const bool served = role == Role::Compute && addresses.contains(name);
     if (served || machine.host) replace(machine.host, name);
+    // Also where the site names no host, or the rehearsal would act on this machine's service.
+    if (role == Role::Service && !machine.api) replace(machine.serviceHost, name);
   }
   if (auto& dhcp = site.network.dhcp) replace(dhcp->host, dhcp->device);
 }
@@ -240,6 +263,7 @@ sim::Description describeHardware(const Site& site, const std::vector<std::strin
     }
   }
   describeHosts(description, site.burnIn);
+  describeFabrics(description, site);
   if (const auto& server = site.network.bootServer;
       server && Endpoint{.host = server->address}.isLoopback()) {
     description.bootUrl = server->url() + boot_paths::kScript;
@@ -260,6 +284,7 @@ std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::pat
   substituteAccess(site, attachment->addresses());
   substituteHosts(site, attachment->hostAddresses());
   substituteSwitches(site, attachment->switchApiAddresses(), attachment->hostAddresses());
+  substituteApis(site, attachment->switchApiAddresses());
   return attachment;
 }
 

@@ -68,6 +68,20 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::PowerConflict, "power-conflict",
      "answers 409 when asked for the power state that it is in"},
     {Trap::CopyStuck, "copy-stuck", "the ERoTs' background copy never ends"},
+    {Trap::SwappedCable, "swapped-cable",
+     "two cables of a tray or a switch have each other's port; takes NAME or NAME/PORT"},
+    {Trap::DeadLink, "dead-link",
+     "a tray's link, or a switch's uplink, is down; takes NAME or NAME/PORT"},
+    {Trap::SlowLink, "slow-link", "such a link runs at half its speed"},
+    {Trap::DeadLeaf, "dead-leaf", "a leaf is off; takes LEAF, TRAY or TRAY/PORT"},
+    {Trap::RevisionRefused, "revision-refused", "an Ethernet switch refuses every revision"},
+    {Trap::RevisionCutsAccess, "revision-cuts-access",
+     "an Ethernet switch stops answering once a revision is applied"},
+    {Trap::OldCumulus, "old-cumulus", "an Ethernet switch has the config dialect of 5.14"},
+    {Trap::PkeysWontStick, "pkeys-wont-stick",
+     "a subnet manager takes partitions, and the ports never get their keys"},
+    {Trap::NmxUnconfigured, "nmx-unconfigured",
+     "a switch tray's NVLink controller never becomes configured"},
     {Trap::SlowGpu, "slow-gpu", "one GPU takes 15% longer to compute"},
     {Trap::SilentCorruption, "silent-corruption", "one GPU computes wrongly, and seems healthy"},
     {Trap::DeadNvlink, "dead-nvlink", "one GPU has lost a third of its NVLinks"},
@@ -78,6 +92,7 @@ constexpr auto kTrapTable = std::to_array<TrapEntry>({
     {Trap::LeakUnderLoad, "leak-under-load", "a leak begins with the first load"},
     {Trap::MissingTool, "missing-tool", "the host has no dcgmi"},
     {Trap::GpuBusy, "gpu-busy", "someone else's process is on a GPU"},
+    {Trap::WrongClique, "wrong-clique", "the tray's GPUs are in another NVLink clique"},
     {Trap::SometimesSlowGpu, "slow-gpu-intermittent", kSometimes},
     {Trap::SometimesSilentCorruption, "silent-corruption-intermittent", kSometimes},
     {Trap::SometimesDeadNvlink, "dead-nvlink-intermittent", kSometimes},
@@ -126,7 +141,23 @@ const char* lackFor(const DeviceDescription& device, Trap trap) {
   const bool cools = hardware == Hardware::CoolingUnit;
   const auto unless = [](bool present, const char* part) { return present ? nullptr : part; };
   if (strikesHost(trap)) return unless(tray, "simulated host");
+  if (strikesCable(trap)) {
+    return unless(tray || hardware == Hardware::Server || hardware == Hardware::Cumulus, "cable");
+  }
   switch (trap) {
+    case Trap::Dead:
+      return unless(hardware != Hardware::DhcpHost, "BMC");
+    case Trap::Hang:
+    case Trap::WrongPassword:
+    case Trap::NewCertificate:
+      return unless(hasBmc(hardware) || hasApiAlone(hardware), "BMC");
+    case Trap::RevisionRefused:
+    case Trap::RevisionCutsAccess:
+    case Trap::OldCumulus:
+      return unless(hardware == Hardware::Cumulus, "Cumulus Linux");
+    case Trap::PkeysWontStick:
+      return unless(hardware == Hardware::Ufm || hardware == Hardware::OpenSmHost,
+                    "subnet manager");
     case Trap::WrongSlot:
       return unless(tray, "sensor");
     case Trap::Leak:
@@ -138,6 +169,7 @@ const char* lackFor(const DeviceDescription& device, Trap trap) {
       return unless(device.blankDisk, "image");
     case Trap::SwitchOsDown:
     case Trap::SwitchInstallFails:
+    case Trap::NmxUnconfigured:
       return unless(device.switchOs, "simulated NVOS");
     case Trap::PackageFails:
     case Trap::NicFlashFails:
@@ -148,7 +180,7 @@ const char* lackFor(const DeviceDescription& device, Trap trap) {
     case Trap::LowFlow:
       return unless(cools, "pump");
     default:
-      return unless(hardware != Hardware::DhcpHost, "BMC");
+      return unless(hasBmc(hardware), "BMC");
   }
 }
 

@@ -55,6 +55,17 @@ enum class Trap : std::uint8_t {
   ShelfOff,
   LowFlow,
   ReplacedTray,
+  RevisionRefused,
+  RevisionCutsAccess,
+  OldCumulus,
+  PkeysWontStick,
+  NmxUnconfigured,
+
+  // Of a fabric's cables, in the order in which they are injected.
+  SwappedCable,
+  SlowLink,
+  DeadLink,
+  DeadLeaf,
 
   // Of a compute tray's host, from here on.
   SlowGpu,
@@ -67,6 +78,7 @@ enum class Trap : std::uint8_t {
   LeakUnderLoad,
   MissingTool,
   GpuBusy,
+  WrongClique,
   SometimesSlowGpu,
   SometimesSilentCorruption,
   SometimesDeadNvlink,
@@ -84,6 +96,11 @@ const char* nameOf(Trap trap);
 
 inline bool strikesHost(Trap trap) {
   return trap >= Trap::SlowGpu;
+}
+
+/// Such a fault names a host or a switch of a fabric, and perhaps a port: NODE or NODE/PORT.
+inline bool strikesCable(Trap trap) {
+  return trap >= Trap::SwappedCable && trap <= Trap::DeadLeaf;
 }
 
 /// The fault that brings about `trap` in only some jobs, if there is one.

@@ -8,7 +8,10 @@
 #include "engine/base/error.hpp"
 #include "providers/sim/bmc/bmc.hpp"
 #include "providers/sim/boot/network_boot.hpp"
+#include "providers/sim/cumulus/cumulus.hpp"
+#include "providers/sim/fabric/out_of_reach.hpp"
 #include "providers/sim/host/host.hpp"
+#include "providers/sim/infiniband/managers.hpp"
 #include "providers/sim/nvos/switch_os.hpp"
 #include "providers/sim/ssh/keys.hpp"
 #include "providers/sim/taking_turns.hpp"
@@ -21,6 +24,7 @@ constexpr std::size_t kMaxCertifiedAddresses = 1024;
 constexpr std::size_t kSpareDescriptors = 64;
 constexpr std::size_t kFirstBmcNetwork = 64;
 constexpr std::size_t kFirstHostNetwork = 96;
+constexpr std::size_t kFirstApiNetwork = 112;
 constexpr const char* kHostKeyFile = "host-key";
 
 Address pickedAddress(std::size_t firstNetwork, std::size_t index) {
@@ -63,7 +67,7 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
   bool replacesCertificate = false;
   for (const auto& fault : description_.faults) {
     const Trap trap = trapNamed(fault.name);
-    traps[fault.device].insert(trap);
+    if (!strikesCable(trap)) traps[fault.device].insert(trap);
     replacesCertificate |= trap == Trap::NewCertificate;
     if (trap == Trap::ReplacedTray) replacedNames_.insert(fault.device);
   }
@@ -84,9 +88,13 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
   const Surroundings surroundings{
       clock, record_, description_.bundles, directory / "state", &jobs_, serveDhcp(clock)};
   std::filesystem::create_directories(surroundings.stateFolder);
+  for (auto& wiring : layCables(description_)) {
+    const LaidPlant& plant = plants_.emplace_back(std::move(wiring));
+    if (plant.description().scaleOut) jobs_.runOver(plant);
+  }
   std::vector<Machine*> machines;
   for (const auto& device : description_.devices) {
-    if (device.hardware == Hardware::DhcpHost) continue;
+    if (!hasBmc(device.hardware)) continue;
     const Traps& own = traps[device.name];
     const CertificateFiles& certificate = own.contains(Trap::NewCertificate) ? other
                                           : own.contains(Trap::ReplacedTray) ? spare
@@ -94,6 +102,7 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
     auto bmc = std::make_unique<Bmc>(device, own, surroundings);
     Machine& machine = bmc->machine();
     machines.push_back(&machine);
+    for (LaidPlant& plant : plants_) plant.plugIn(machine);
     devices_.push_back(std::make_unique<EndpointInTurn>(std::move(bmc), turn_));
     Address& address = listening_.bmcs.at(device.name);
     address.port = server_.listen(address, certificate, *devices_.back());
@@ -101,6 +110,11 @@ ServedSite::ServedSite(const std::filesystem::path& directory, Description descr
     if (device.switchOs) serveSwitchOs(machine, certificate);
   }
   racks_ = wireRacks(machines);
+  for (auto& device : description_.devices) {
+    if (hasBmc(device.hardware) || device.fabric.empty()) continue;
+    const Traps& own = traps[device.name];
+    serveFabricDevice(device, own, clock, own.contains(Trap::NewCertificate) ? other : usual);
+  }
   delivered_.sshServer.start();
   if (replaced_) replaced_->sshServer.start();
 }
@@ -111,13 +125,19 @@ ServedSite::Batch& ServedSite::batchOf(const Machine* machine) {
 
 void ServedSite::pickAddresses() {
   auto& [bmcs, hosts, switchApis] = listening_;
+  std::size_t apisAlone = 0;
   for (const auto& device : description_.devices) {
-    const bool dhcp = device.hardware == Hardware::DhcpHost;
-    if (!dhcp) {
+    if (hasApiAlone(device.hardware)) {
+      switchApis.emplace(device.name, device.switchApiAddress.value_or(
+                                          pickedAddress(kFirstApiNetwork, apisAlone++)));
+      continue;
+    }
+    const bool hostAlone = !hasBmc(device.hardware);
+    if (!hostAlone) {
       bmcs.emplace(device.name,
                    device.address.value_or(pickedAddress(kFirstBmcNetwork, bmcs.size())));
     }
-    if (!dhcp && !device.runsLinux() && !device.switchOs) continue;
+    if (!hostAlone && !device.runsLinux() && !device.switchOs) continue;
     Address host = device.hostAddress.value_or(pickedAddress(kFirstHostNetwork, hosts.size()));
     host.tls = false;
     if (device.switchOs) {
@@ -154,8 +174,35 @@ void ServedSite::serveSwitchOs(Machine& machine, const CertificateFiles& certifi
   const std::string& name = machine.description().name;
   auto [api, shell] = makeSwitchOs(machine, batchOf(&machine).folder / "switches" / name);
   serveShell(name, std::move(shell), &machine);
+  serveApi(name, std::move(api), certificate, &machine);
+}
+
+void ServedSite::serveFabricDevice(DeviceDescription& device, Traps faults, const Clock& clock,
+                                   const CertificateFiles& certificate) {
+  const auto plant = std::ranges::find_if(
+      plants_, [&](const Plant& one) { return one.description().name == device.fabric; });
+  if (plant == plants_.end()) {
+    throw Error(
+        fmt::format("{} is of a fabric '{}' that is not simulated", device.name, device.fabric));
+  }
+  if (plant->wiring().isDead(device.name)) faults.insert(Trap::Dead);
+  if (faults.contains(Trap::WrongPassword)) device.password = "someone-else's";
+  const auto folder = delivered_.folder / "fabric" / device.name;
+  std::filesystem::create_directories(folder);
+  const FabricSurroundings& surroundings = fabricDevices_.emplace_back(
+      FabricSurroundings{device, faults, *plant, clock, record_, folder});
+  if (device.hardware == Hardware::OpenSmHost) {
+    serveShell(device.name, reachedDespite(faults, makeOpenSmHost(surroundings)), nullptr);
+    return;
+  }
+  auto api = device.hardware == Hardware::Ufm ? makeUfm(surroundings) : makeCumulus(surroundings);
+  serveApi(device.name, reachedDespite(faults, std::move(api)), certificate, nullptr);
+}
+
+void ServedSite::serveApi(const std::string& name, std::unique_ptr<Endpoint> api,
+                          const CertificateFiles& certificate, const Machine* machine) {
   if (!api) return;
-  devices_.push_back(std::make_unique<EndpointInTurn>(std::move(api), turn_, &machine));
+  devices_.push_back(std::make_unique<EndpointInTurn>(std::move(api), turn_, machine));
   Address& address = listening_.switchApis.at(name);
   address.port = server_.listen(address, certificate, *devices_.back());
 }

@@ -10,6 +10,7 @@
 
 #include "providers/sim/bmc/rack_wiring.hpp"
 #include "providers/sim/dhcp/dhcp_host.hpp"
+#include "providers/sim/fabric/laid_plant.hpp"
 #include "providers/sim/host/jobs.hpp"
 #include "providers/sim/http/server.hpp"
 #include "providers/sim/record.hpp"
@@ -45,10 +46,16 @@ class ServedSite {
   const DhcpHost* serveDhcp(const Clock& clock);
   void serveHost(Machine& machine);
   void serveSwitchOs(Machine& machine, const CertificateFiles& certificate);
+  void serveFabricDevice(DeviceDescription& device, Traps faults, const Clock& clock,
+                         const CertificateFiles& certificate);
+  void serveApi(const std::string& name, std::unique_ptr<Endpoint> api,
+                const CertificateFiles& certificate, const Machine* machine);
   void serveShell(const std::string& name, std::unique_ptr<Shell> shell, const Machine* machine);
 
   Description description_;
   Record record_;
+  std::deque<LaidPlant> plants_;
+  std::deque<FabricSurroundings> fabricDevices_;
   Jobs jobs_;
   std::mutex turn_;  // BMCs and hosts share their state, and are served by different threads.
   std::vector<std::unique_ptr<Endpoint>> devices_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "providers/sim/bmc/placement.hpp"
+#include "providers/sim/fabric/traffic.hpp"
 #include "providers/sim/seeded.hpp"
 
 namespace rackform::sim {
@@ -65,13 +66,15 @@ Tray Jobs::tray(const std::string& name) const {
   if (found == machines_.end()) return {.name = name};
   const Machine& machine = *found->second;
   const Placement placement = placementOf(machine);
-  return {name,
-          machine.description().rack,
-          machine.description().hardware,
-          placement.trayIndex,
-          placement.slot,
-          machine.serial("GPUs"),
-          machine.traps()};
+  Tray tray{name,
+            machine.description().rack,
+            machine.description().hardware,
+            placement.trayIndex,
+            placement.slot,
+            machine.serial("GPUs"),
+            machine.traps()};
+  if (plant_ != nullptr) tray.cabled = rdmaPortsOf(*plant_, name, site_.network);
+  return tray;
 }
 
 Moment Jobs::moment(const std::string& tray) {

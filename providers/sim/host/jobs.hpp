@@ -12,6 +12,8 @@
 
 namespace rackform::sim {
 
+class LaidPlant;
+
 /// One node's part in one run of a job.
 struct Share {
   std::size_t run = 0;
@@ -27,6 +29,8 @@ class Jobs final : public HostActivity {
        Record& record);
 
   void enroll(Machine& tray);
+  /// The scale-out fabric, which outlives every later call.
+  void runOver(const LaidPlant& plant) { plant_ = &plant; }
 
   /// Starts a job on the tray that its rank names; an MPI job, on all of its trays.
   Share start(const JobSpec& spec);
@@ -59,6 +63,7 @@ class Jobs final : public HostActivity {
   const Description& site_;
   const Clock& clock_;
   Record& record_;
+  const LaidPlant* plant_ = nullptr;
   Journal journal_;
   bool replayed_ = false;
   Time now_;

@@ -13,11 +13,13 @@ SystemFiles systemFiles(const Tray& tray, const Description& site) {
       {"/etc/os-release", "PRETTY_NAME=\"Ubuntu 24.04 LTS (simulated)\"\nID=ubuntu"},
       {"/proc/sys/kernel/osrelease", kKernelRelease},
   };
-  for (const auto& [name, gbps] : tray.ports(site.network)) {
-    const std::string port = "/sys/class/infiniband/" + name + "/ports/1/";
-    files[port + "state"] = "4: ACTIVE";
+  for (const RdmaPort& port : tray.ports(site.network)) {
+    const std::string folder = "/sys/class/infiniband/" + port.name + "/ports/1/";
+    files[folder + "state"] = port.up() ? "4: ACTIVE" : "1: DOWN";
+    const double gbps = shownGbps(port, site.network);
     const char* speed = gbps > 400 ? "XDR" : (gbps > 200 ? "NDR" : "HDR");
-    files[port + "rate"] = fmt::format("{:g} Gb/sec (4X {})", gbps, speed);
+    if (!port.up()) speed = site.network.ethernet ? "QDR" : "SDR";
+    files[folder + "rate"] = fmt::format("{:g} Gb/sec (4X {})", gbps, speed);
   }
   return files;
 }

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "providers/sim/seeded.hpp"
 #include "providers/sim/tools/program.hpp"
 
 namespace rackform::sim {
 namespace {
 
 constexpr double kPayloadShare = 0.955;
+constexpr std::uint64_t kNoLid = 65535;
 
 const char* linkLayerOf(const Network& network) {
   return network.ethernet ? "Ethernet" : "InfiniBand";
@@ -18,17 +18,20 @@ const char* linkLayerOf(const Network& network) {
 
 Forecast runIbstat(const Invocation& call, Transcript& out) {
   const Tray& tray = call.tray();
-  for (const auto& [name, gbps] : tray.ports(call.network)) {
-    const std::uint64_t guid = seeded(tray.serial, name);
-    const bool routed = call.network.ethernet;
-    out.add({}, fmt::format("CA '{0}'\n\tCA type: {1}\n\tNumber of ports: 1\n"
-                            "\tHardware version: 0\n\tNode GUID: {2:#018x}\n"
-                            "\tSystem image GUID: {2:#018x}\n\tPort 1:\n\t\tState: Active\n"
-                            "\t\tPhysical state: LinkUp\n\t\tRate: {3:g}\n\t\tBase lid: {4}\n"
-                            "\t\tLMC: 0\n\t\tSM lid: {5}\n\t\tPort GUID: {2:#018x}\n"
-                            "\t\tLink layer: {6}\n",
-                            name, tray.gpu().adapter, guid, gbps, routed ? 0 : 2 + guid % 40000,
-                            routed ? 0 : 1, linkLayerOf(call.network)));
+  const bool routed = call.network.ethernet;
+  for (const RdmaPort& port : tray.ports(call.network)) {
+    const bool up = port.up();
+    const std::uint64_t lid = up ? 2 + port.guid % 40000 : kNoLid;
+    out.add({},
+            fmt::format("CA '{0}'\n\tCA type: {1}\n\tNumber of ports: 1\n"
+                        "\tHardware version: 0\n\tNode GUID: {2:#018x}\n"
+                        "\tSystem image GUID: {2:#018x}\n\tPort 1:\n\t\tState: {7}\n"
+                        "\t\tPhysical state: {8}\n\t\tRate: {3:g}\n\t\tBase lid: {4}\n"
+                        "\t\tLMC: 0\n\t\tSM lid: {5}\n\t\tPort GUID: {2:#018x}\n"
+                        "\t\tLink layer: {6}\n",
+                        port.name, tray.gpu().adapter, port.guid, shownGbps(port, call.network),
+                        routed ? 0 : lid, routed || !up ? 0 : 1, linkLayerOf(call.network),
+                        up ? "Active" : "Down", up ? "LinkUp" : (routed ? "Disabled" : "Polling")));
   }
   return {Duration(200)};
 }
@@ -60,11 +63,11 @@ Forecast runRdmaPair(const Invocation& call, Transcript& out) {
   const double half = each * static_cast<double>(ports.size());
   double seconds = call.node == 0 ? half : 0;
   std::uint64_t draw = call.node << 16U;
-  for (const auto& [name, gbps] : ports) {
-    out.add(durationOf(seconds), "# rackform: device " + name + '\n');
+  for (const RdmaPort& port : ports) {
+    out.add(durationOf(seconds), "# rackform: device " + port.name + '\n');
     seconds += each;
-    const double rate = gbps * kPayloadShare * call.noise(++draw, 0.005);
-    out.add(durationOf(seconds), writeTestReport(call.network, name, rate, duration));
+    const double rate = port.gbps * kPayloadShare * call.noise(++draw, 0.005);
+    out.add(durationOf(seconds), writeTestReport(call.network, port.name, rate, duration));
   }
   return {durationOf(2 * half + 1)};
 }

@@ -36,6 +36,11 @@ GpuReading gpuReading(Hardware hardware, double level, bool overheats) {
           std::lerp(gpu.idleWatts, gpu.limitWatts * (overheats ? 0.75 : 0.97), level)};
 }
 
+double shownGbps(const RdmaPort& port, const Network& network) {
+  if (port.up()) return port.linkGbps();
+  return network.ethernet ? 40 : 10;
+}
+
 std::string Tray::gpuUuid(int index) const {
   return "GPU-" + seededUuid(serial, std::to_string(index));
 }
@@ -49,13 +54,15 @@ std::string Tray::gpuBus(int index) {
 }
 
 std::vector<RdmaPort> Tray::ports(const Network& network) const {
+  if (!cabled.empty()) return cabled;
   const double gbps = network.portGbps > 0 ? network.portGbps : gpu().portGbps;
   std::vector<RdmaPort> all;
   all.reserve(network.ports.size());
-  for (const auto& port : network.ports) all.push_back({port, gbps});
+  for (const auto& port : network.ports) all.push_back({port, gbps, seeded(serial, port)});
   if (!all.empty()) return all;
   for (int at = 0; at < (network.portCount > 0 ? network.portCount : kTrayGpus); ++at) {
-    all.push_back({fmt::format("mlx5_{}", at), gbps});
+    const std::string port = fmt::format("mlx5_{}", at);
+    all.push_back({port, gbps, seeded(serial, port)});
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 // A compute tray as its programs see it.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -43,10 +44,26 @@ struct GpuReading {
 /// `level` is from 0, idle, to 1.
 GpuReading gpuReading(Hardware hardware, double level, bool overheats);
 
+/// Each is a share of the port's designed speed.
+struct PortCondition {
+  double link = 1;   // Of its own cable; 0 while that is down.
+  double reach = 1;  // Of the way to the other nodes of the job at hand; 0 if there is none.
+
+  bool operator==(const PortCondition&) const = default;
+};
+
 struct RdmaPort {
   std::string name;
-  double gbps;
+  double gbps;  // As designed.
+  std::uint64_t guid = 0;
+  PortCondition condition;
+
+  bool up() const { return condition.link > 0; }
+  double linkGbps() const { return gbps * condition.link; }
 };
+
+/// The rate that a host gives for it, which is a resting value while it is down.
+double shownGbps(const RdmaPort& port, const Network& network);
 
 struct Tray {
   std::string name;
@@ -57,6 +74,7 @@ struct Tray {
   std::string serial;
   Traps faults;  // Those that show in the job at hand.
   std::string driver = kDriverVersion;
+  std::vector<RdmaPort> cabled;  // Its ports on the scale-out fabric, if it is on one.
 
   const GpuFacts& gpu() const { return gpuFactsOf(hardware); }
   bool has(Trap trap) const { return faults.contains(trap); }
