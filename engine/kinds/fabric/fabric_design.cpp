@@ -14,7 +14,6 @@
 namespace rackform::kinds {
 namespace {
 
-constexpr const char* kUsualLoopbacks = "100.127.0.0";
 constexpr std::uint32_t kUsualFirstAsn = 4'200'000'000;
 constexpr int kMostHostPorts = 300'000;
 
@@ -222,12 +221,12 @@ class DesignLowering {
     if (medium() != fabric::Medium::Ethernet) return std::nullopt;
     const auto loopbacks = subnetOf(spec_["loopbacks"], from_.errors());
     if (!loopbacks && !spec_["loopbacks"].isAbsent()) sound_ = false;
+    const auto usual = parseIpv4(fabric_.isScaleOut() ? "100.127.0.0" : "100.126.0.0");
     const auto firstAsn = numberOf(spec_["firstAsn"]).value_or(kUsualFirstAsn);
-    return fabric::Routing{
-        .loopbacks = loopbacks.value_or(subnetAround(parseIpv4(kUsualLoopbacks).value_or(0), 16)),
-        .firstAsn = static_cast<std::uint32_t>(firstAsn),
-        .addressesHosts = fabric_.type == Fabric::Type::SpectrumX,
-        .firstOctet = integerOf(spec_["firstOctet"])};
+    return fabric::Routing{.loopbacks = loopbacks.value_or(subnetAround(usual.value_or(0), 16)),
+                           .firstAsn = static_cast<std::uint32_t>(firstAsn),
+                           .addressesHosts = fabric_.type == Fabric::Type::SpectrumX,
+                           .firstOctet = integerOf(spec_["firstOctet"])};
   }
 
   void claimAddresses(const fabric::Routing& routing, fabric::Demand demand) const {
