@@ -9,7 +9,9 @@
 #include "engine/base/files.hpp"
 #include "engine/base/text.hpp"
 #include "engine/contract/fabric.hpp"
+#include "engine/contract/topology.hpp"
 #include "engine/domain/cabling/plan_sheet.hpp"
+#include "engine/domain/placement/exports.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -35,6 +37,11 @@ Rendering renderSite(Workspace& workspace) {
   for (const auto& [name, fabric] : workspace.site().fabrics) {
     if (fabric->design.cables.empty()) continue;
     files["cabling/" + name + ".csv"] = cabling::planSheet(fabric->design);
+  }
+  if (const auto topology = topologyOf(workspace.site()); !topology.trays.empty()) {
+    files["topology/slurm-tree.conf"] = placement::slurmTree(topology);
+    files["topology/slurm-block.conf"] = placement::slurmBlocks(topology);
+    files["topology/kubernetes-nodes.yaml"] = placement::kubernetesNodes(topology);
   }
   return files;
 }

@@ -33,6 +33,20 @@ json::array idsJson(const Trials& trials) {
   return ids;
 }
 
+json::object fabricJson(const cabling::FabricStanding& standing) {
+  const cabling::Findings findings = standing.findings.value_or(cabling::Findings());
+  json::array problems;
+  for (const auto& problem : findings.problems) {
+    problems.emplace_back(json::object{{"kind", nameOf(problem.kind)},
+                                       {"detail", textJson(problem.detail)},
+                                       {"hosts", textsJson(problem.hosts)}});
+  }
+  return {{"name", standing.name},
+          {"checkedAt", textOrNull(standing.findings ? formatTime(findings.at) : "")},
+          {"problems", problems},
+          {"unverified", textsJson(findings.gaps)}};
+}
+
 json::object seriesJson(const Judgement& judgement) {
   json::object all;
   for (const auto& series : judgement.series) {
@@ -161,6 +175,7 @@ json::object summaryJson(const Summary& summary, Time now) {
                                   {"gpus", summary.gpus},
                                   {"gpusAccepted", summary.gpusAccepted}}},
           {"racks", arrayJson(acceptance.racks, rackJson)},
+          {"fabrics", arrayJson(acceptance.fabrics, fabricJson)},
           {"stages", arrayJson(summary.stages, stageJson)},
           {"outliers", arrayJson(summary.outliers, outlierJson)},
           {"notReproduced", idsJson(summary.notReproduced)},

@@ -48,6 +48,7 @@ Html page(const Summary& summary, Time now) {
     sections += html("<section id=\"{}\"><h2>{}</h2>\n{}</section>\n", id, title, body);
   };
   section("racks", "Racks", rackMapPart);
+  section("fabric", "Fabric", fabricsPart);
   section("stages", "Stages", stagesPart);
   section("training", "Training figures", trainingPart);
   section("quarantines", "Quarantined", quarantinesPart);

@@ -27,6 +27,9 @@ std::string reasonOf(const Trial& trial);
 Html outcomeOf(const Trial& trial);
 Html logTailOf(const Trial& trial);
 
+// report_fabric.cpp
+Html fabricsPart(const Summary& summary);
+
 // report_stages.cpp
 Html stagesPart(const Summary& summary);
 Html measurementsPart(const Summary& summary);

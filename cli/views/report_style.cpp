@@ -108,6 +108,15 @@ rect.away { fill: url(#stipple); }
 .rack .quarantined ~ text { fill: #fff; font-weight: 700; }
 .rack .not-accepted ~ text, .rack .away ~ text { stroke: #fff; stroke-width: 3; paint-order: stroke; font-weight: 700; }
 
+.fabric { display: block; width: 100%; }
+.fabric text { font-size: 10px; fill: var(--ink); }
+.fabric .sound { fill: none; stroke: #8fa9c4; stroke-width: .6; opacity: .6; }
+.fabric .faulty { fill: none; stroke: var(--bad); stroke-width: 2.5; stroke-dasharray: 7 3; }
+.fabric circle, .fabric .absent { fill: var(--bad); }
+.fabric .number, .fabric .absent ~ text { fill: #fff; font-weight: 700; }
+.fabric .node { fill: var(--wash); stroke: var(--soft); stroke-width: .6; }
+.fabric .concerned { fill: var(--bad-wash); stroke: var(--bad); stroke-width: 1.6; }
+
 .plots { display: grid; grid-template-columns: 1fr 1fr; gap: 12px 28px; }
 figure { margin: 14px 0 0; min-width: 0; break-inside: avoid; }
 figcaption { font-size: 12px; font-weight: 600; }

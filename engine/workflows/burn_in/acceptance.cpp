@@ -281,6 +281,7 @@ Acceptance acceptanceOf(const std::vector<const Device*>& devices, const Site& s
   }
   acceptance.trials = trialsBehind(acceptance, store);
   acceptance.notTested = whatWasNotTested(acceptance, site, assessor, store.statuses());
+  acceptance.fabrics = cabling::standingsOf(devices, site, store, simulated);
   return acceptance;
 }
 

@@ -9,6 +9,7 @@
 
 #include "engine/contract/site.hpp"
 #include "engine/contract/store.hpp"
+#include "engine/workflows/cabling/standing.hpp"
 
 namespace rackform::burn_in {
 
@@ -55,10 +56,11 @@ struct Acceptance {
   /// Those behind the results and quarantines above, oldest first.
   std::vector<Trial> trials;
   std::vector<std::string> notTested;  // Sentences.
+  std::vector<cabling::FabricStanding> fabrics;
 };
 
 /// Of the compute trays among `devices`. Simulated evidence counts only if `simulated` is set.
-/// Acceptance::stages, trials and notTested are filled in only `withTrials`.
+/// Acceptance::stages, trials, notTested and fabrics are filled in only `withTrials`.
 Acceptance acceptanceOf(const std::vector<const Device*>& devices, const Site& site, Store& store,
                         bool simulated, bool withTrials);
 

@@ -1,0 +1,98 @@
+"""A fabric's design: the cut sheet, a site's own plan, the rendered configs and the report."""
+
+import csv
+import io
+import json
+
+import pytest
+from harness import document
+
+
+@pytest.fixture
+def fabric(site):
+    site.racks(count=2, trays=3)
+    spec = {"type": "infiniband", "switch": "qm9700", "capacity": 2}
+    site.others.append(document("Fabric", "compute", spec))
+    return spec
+
+
+def design(site, *words):
+    return json.loads(site.run("cabling", "plan", "site", "--json", *words).stdout)["fabrics"][0]
+
+
+def cables(described):
+    return {
+        (*cable["from"].values(), *cable["to"].values())
+        for cable in described["cables"]
+        if cable["presence"] != "room"
+    }
+
+
+def test_the_cut_sheet_has_every_cable_and_reads_back_as_a_plan(site, fabric):
+    generated = design(site)
+    assert ("r2-c03", "mlx5_4", "leaf-03-01", "6") in cables(generated)
+    site.run("cabling", "plan", "site", "--out", "site/cables.csv")
+    sheet = (site.folder / "cables.csv").read_text()
+    assert len(list(csv.DictReader(io.StringIO(sheet)))) == len(cables(generated)) == 48
+    assert site.run("cabling", "plan", "site", "--out", "-").stdout == sheet
+
+    fabric.clear()
+    fabric.update(type="infiniband", cabling=["cables.csv"])
+    assert cables(design(site)) == cables(generated)
+    assert design(site)["rails"] == 4
+
+
+def test_a_new_rack_moves_nothing_and_has_a_sheet_of_its_own(site, fabric):
+    fabric.update(type="spectrum-x", switch="sn5600", capacity=64, planes=2)
+    before = cables(design(site))
+    site.racks(count=3, trays=3)
+    added = cables(design(site)) - before
+    assert len(added) == 3 * 8
+    assert before <= cables(design(site))
+    assert added <= cables(design(site, "--target", "r3"))
+    assert (
+        "r1-c01" not in site.run("cabling", "plan", "site", "--target", "r3", "--out", "-").stdout
+    )
+
+
+def test_the_cut_sheet_replaces_no_other_file(site, fabric):
+    (site.folder / "mine.csv").write_text("a,b\n")
+    refused = site.run("cabling", "plan", "site", "--out", "site/mine.csv", code=1)
+    assert "is not a cut sheet" in refused.stderr
+    assert (site.folder / "mine.csv").read_text() == "a,b\n"
+
+
+def test_render_replaces_only_its_own_files(site, fabric):
+    out = site.folder.parent / "out"
+    site.run("render", "site", "--out", "out")
+    assert "r1-c01" in (out / "cabling/compute.csv").read_text()
+    assert "BlockName=r1" in (out / "topology/slurm-block.conf").read_text()
+
+    (out / "notes.txt").write_text("mine")
+    site.others[-1]["metadata"]["name"] = "rails"
+    site.run("render", "site", "--out", "out")
+    assert [file.name for file in (out / "cabling").iterdir()] == ["rails.csv"]
+    assert (out / "notes.txt").read_text() == "mine"
+
+    assert "inside the site" in site.run("render", "site", "--out", "site/out", code=1).stderr
+    assert "holds other files" in site.run("render", "site", "--out", ".", code=1).stderr
+
+
+def test_the_report_marks_the_faulty_links(site, fabric):
+    def page():
+        site.sim("report", "--out", "report.html")
+        return (site.folder.parent / "report.html").read_text()
+
+    assert "have not been checked" in page()
+    site.compute["power"] = "On"
+    fabric["infiniband"] = {"ufm": {"address": "127.0.0.1", "access": {"password": {"env": "PW"}}}}
+    site.apply()
+    site.run("cabling", "check", "site", "--sim")
+    assert "No problem" in page()
+    assert "class=faulty" not in page()
+
+    site.run("cabling", "check", "site", "--sim", "--sim-fault", "dead-link:r2-c01", code=2)
+    (problem,) = site.json("report")["fabrics"][0]["problems"]
+    assert problem["hosts"] == ["r2-c01"]
+    assert page().count("class=faulty") == 1
+    assert problem["detail"] in page()
