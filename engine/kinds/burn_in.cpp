@@ -3,20 +3,11 @@
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/kinds/burn_in_network.hpp"
 #include "engine/kinds/stage.hpp"
 
 namespace rackform::kinds {
 namespace {
-
-/// Reports each of these keys that `map` has.
-void refuseIdle(const Node& map, std::initializer_list<const char*> keys, const std::string& why,
-                config::Diagnostics& errors) {
-  for (const auto* key : keys) {
-    const auto* entry = map.find(key);
-    if (entry == nullptr || entry->value->isInvalid()) continue;
-    errors.add(*entry->key, config::inQuotes(key) + " does nothing " + why);
-  }
-}
 
 Node withOverride(Node stage, const Node& changes) {
   std::erase_if(stage.entries,
@@ -110,28 +101,6 @@ std::map<std::string, std::string> toolsOf(const Node& map) {
   return tools;
 }
 
-Network networkOf(const Node& spec, Lowering& lowering) {
-  auto& errors = lowering.errors;
-  const Node& node = spec["network"];
-  Network network{.fabric = textOf(node["fabric"], "infiniband"), .ports = textsOf(node["ports"])};
-  const auto listed = static_cast<int>(node["ports"].items.size());
-  network.portsPerTray = integerOf(node["portsPerTray"]).value_or(listed);
-  network.portGbps = positiveNumber(node, "portGbps", errors).value_or(0);
-  if (network.fabric == "none") {
-    refuseIdle(node, {"ports", "portsPerTray", "portGbps"}, "with no fabric", errors);
-  } else if (listed != 0 && network.portsPerTray != listed) {
-    errors.add(node["portsPerTray"], "'portsPerTray' is " + std::to_string(network.portsPerTray) +
-                                         ", but 'ports' lists " + std::to_string(listed));
-  }
-
-  lowering.checkReference(spec["ncclProfile"], "NcclProfile", lowering.ncclProfiles);
-  const auto profile = lowering.ncclProfiles.find(textOf(spec["ncclProfile"], network.fabric));
-  if (profile != lowering.ncclProfiles.end())
-    mergeEnvironment(network.environment, *profile->second);
-  mergeEnvironment(network.environment, spec["nccl"]);
-  return network;
-}
-
 Watch watchOf(const Node& node, config::Diagnostics& errors) {
   return {positiveDuration(node, "interval", errors).value_or(Watch{}.interval),
           positiveNumber(node, "maxCelsius", errors), positiveNumber(node, "maxWatts", errors)};
@@ -202,7 +171,7 @@ void lowerBurnIn(const Document& document, Lowering& lowering) {
             .suite = lowerOwnSuite(document, lowering),
             .container = containerOf(spec, errors),
             .tools = toolsOf(spec["tools"]),
-            .network = networkOf(spec, lowering),
+            .network = burnInNetworkOf(spec, lowering),
             .watch = watchOf(spec["watch"], errors),
             .minimumTrays = integerOf(spec["minimumTrays"]),
             .failureDomains = textsOf(spec["failureDomains"])};
@@ -213,7 +182,8 @@ void lowerBurnIn(const Document& document, Lowering& lowering) {
 }
 
 void lowerBurnInDefaults(Lowering& lowering) {
-  if (lowering.burnInDocument == nullptr) lowering.site.burnIn.network = networkOf({}, lowering);
+  if (lowering.burnInDocument == nullptr)
+    lowering.site.burnIn.network = burnInNetworkOf({}, lowering);
 }
 
 }  // namespace rackform::kinds

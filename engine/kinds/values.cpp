@@ -105,6 +105,15 @@ std::optional<double> positiveNumber(const Node& map, std::string_view key,
   return std::nullopt;
 }
 
+void refuseIdle(const Node& map, std::initializer_list<const char*> keys, const std::string& why,
+                config::Diagnostics& errors) {
+  for (const auto* key : keys) {
+    const auto* entry = map.find(key);
+    if (entry == nullptr || entry->value->isInvalid()) continue;
+    errors.add(*entry->key, config::inQuotes(key) + " does nothing " + why);
+  }
+}
+
 void mergeEnvironment(std::map<std::string, std::string>& environment, const Node& map) {
   for (const auto& [name, value] : map.entries) {
     if (value->isScalar()) environment[name->text] = value->text;

@@ -34,6 +34,10 @@ std::optional<Duration> positiveDuration(const Node& map, std::string_view key,
 std::optional<double> positiveNumber(const Node& map, std::string_view key,
                                      config::Diagnostics& errors);
 
+/// Reports each of these keys that `map` has: it "does nothing `why`".
+void refuseIdle(const Node& map, std::initializer_list<const char*> keys, const std::string& why,
+                config::Diagnostics& errors);
+
 /// Lays a mapping of variables over `environment`. A null takes one away.
 void mergeEnvironment(std::map<std::string, std::string>& environment, const Node& map);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/domain/isolation/blame.hpp"
+#include "engine/domain/isolation/network.hpp"
 
 namespace rackform::isolation {
 namespace {
@@ -60,6 +61,7 @@ class DomainJudge {
 
   void run() {
     if (std::ranges::count_if(charges_, [](const auto& c) { return c.has_value(); }) < 2) return;
+    blamePorts();
     const std::map<std::string, Group> domains = membersByDomain(inquiry_.question);
     const bool oneRack = inquiry_.layout.racks() == 1;
     if (const Tally all = tally("", everyone_); explains(all) && (nearlyAll(all) || oneRack)) {
@@ -84,6 +86,18 @@ class DomainJudge {
   }
 
  private:
+  /// Evidence that names a port is the most exact, so it comes first and is not overruled.
+  void blamePorts() {
+    std::vector<bool> charged;
+    charged.reserve(charges_.size());
+    for (const auto& charge : charges_) charged.push_back(charge == Grade::Hardware);
+    blameNetwork(inquiry_, charged);
+    for (const NodeIndex node : everyone_) {
+      const auto& verdict = inquiry_.records[node].verdict;
+      if (verdict && !verdict->parts.empty()) charges_[node].reset();
+    }
+  }
+
   Tally tally(const std::string& domain, const Group& members) const {
     std::map<Grade, Group> byGrade;
     for (const NodeIndex node : members) {

@@ -80,9 +80,15 @@ bool Inquiry::passedElsewhere() const {
 void Inquiry::compare(std::size_t first, std::size_t end) {
   std::map<Peers*, std::vector<std::size_t>> byShape;
   for (std::size_t position = first; position < end; ++position) {
-    const Test& test = tests[position];
+    Test& test = tests[position];
     if (!test.passed() || !test.measured || test.nodes.empty()) continue;
     const Result& result = question.results[position];
+    // A rail that is slow everywhere slows all groups alike, and shows only beside the others.
+    if (*result.figure < result.usualPort.value_or(0) * (1 - question.peerTolerance)) {
+      test.grade = Grade::Hardware;
+      behindPeers[position] = *result.usualPort;
+      continue;
+    }
     const auto [shape, isNew] = peers_.try_emplace(result.shape);
     if (isNew && question.otherFigures.contains(result.shape)) {
       shape->second.addElsewhere(question.otherFigures.at(result.shape));

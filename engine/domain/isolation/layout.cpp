@@ -12,7 +12,8 @@ Layout::Layout(const Question& question)
   std::map<std::string_view, std::size_t> numbers;
   rackOf_.reserve(nodes_.size());
   for (const Node& node : nodes_) {
-    rackOf_.push_back(numbers.try_emplace(node.rack, numbers.size()).first->second);
+    const std::string& rack = node.zone.empty() ? node.rack : node.zone;
+    rackOf_.push_back(numbers.try_emplace(rack, numbers.size()).first->second);
   }
   racks_ = numbers.size();
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Where the nodes of a question are, and which groups its scope allows.
+// Where the nodes of a question are, and which groups its scope allows. A node with a zone
+// counts as being in a rack of that name.
 
 #include <cstddef>
 #include <string>

@@ -30,6 +30,10 @@ struct Node {
   std::vector<std::string> domains;  // What else it shares with others: "leaf=l07".
   /// It has passed this stage before, and only keeps others company. It may yet be blamed.
   bool partner = false;
+  /// What groups should cross in place of its rack, such as its leaf group. Empty for the rack.
+  std::string zone;
+  /// By port, the parts of the network that it leads through: its leaf first, and its rail last.
+  std::map<std::string, std::vector<std::string>> paths;
 };
 
 /// One finished test of a group.
@@ -41,6 +45,8 @@ struct Result {
   std::string shape;                // Figures of one shape can be compared.
   Group named;                      // Those at which its output points.
   Group proven;                     // Those that it proves bad, with no second test.
+  std::vector<std::string> ports;   // Those that were down or slow, if it measures each.
+  std::optional<double> usualPort;  // What its other ports reach. The figure is held to that too.
 };
 
 struct Question {
@@ -70,6 +76,7 @@ struct Ruling {
     std::string why;                   // How that was shown: "it failed beside 2 good trays".
     std::string domain;                // With InBadDomain.
     std::vector<std::size_t> results;  // The positions of those that show it, the clearest first.
+    std::vector<std::string> parts;    // The leaves and rails that are at fault, if any are.
   };
 
   /// The next round. Its groups share no node, so they run side by side. Empty once it is decided.

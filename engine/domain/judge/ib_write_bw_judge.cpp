@@ -5,6 +5,7 @@
 
 #include "engine/base/text.hpp"
 #include "engine/domain/judge/floors.hpp"
+#include "engine/domain/judge/port_figures.hpp"
 #include "engine/domain/judge/scan.hpp"
 #include "engine/domain/judge/tool_judge.hpp"
 
@@ -67,10 +68,12 @@ class IbWriteBwJudge final : public ToolJudge {
     const auto what = fmt::format("{} could not be measured: {}", portName(device_), reason);
     if (!linkFailure_.empty()) {
       say(Grade::Hardware, what + "; " + std::exchange(linkFailure_, {}), kCheckLink);
+      notePort(device_, 0);
     } else if (hasAny(reason, {"not found", "No such file"})) {
       report(Grade::Unmeasured, what);
     } else if (hasAny(reason, {"did not end", "Completion with error", "state is Down"})) {
       say(Grade::Hardware, what, kCheckLink);
+      notePort(device_, 0);
     } else {
       say(Grade::Configuration, what);
     }
@@ -109,6 +112,11 @@ class IbWriteBwJudge final : public ToolJudge {
     tally().add({grade, std::move(text), expected().nodes == 1 ? node() : "", std::move(action)});
   }
 
+  void notePort(const std::string& device, double gbps, std::optional<double> floor = {}) {
+    if (std::ranges::count(expected().ports, device) == 0) return;
+    tally().lowest(portMetric(device, gbps, floor));
+  }
+
   void judgePorts() {
     const auto floor = orMinimum(portFloor(expected().portGbps), expected());
     for (const auto& [device, result] : results_) {
@@ -117,6 +125,7 @@ class IbWriteBwJudge final : public ToolJudge {
       tally().lowest(heldTo(floor, "bandwidthGbps", result.gbps(), "Gb/s"));
       if (result.inMiB) tally().lowest({"bandwidthMiBps", result.average, "MiB/s"});
       tally().lowest({"largestBytes", result.bytes, "B"});
+      notePort(device, result.gbps(), floor.value);
       if (measured_.size() < Tally::kMostEntries) measured_.insert(device);
       if (result.gbps() >= floor.value) continue;
       const auto text = fmt::format("{} reached {:.5g} Gb/s, under the floor of {:g}",

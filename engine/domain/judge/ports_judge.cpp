@@ -6,6 +6,7 @@
 #include <map>
 
 #include "engine/base/text.hpp"
+#include "engine/domain/judge/port_figures.hpp"
 #include "engine/domain/judge/scan.hpp"
 #include "engine/domain/judge/tool_judge.hpp"
 
@@ -190,7 +191,9 @@ class PortsJudge final : public ToolJudge {
              anyFound ? "check that the adapter is on the PCI bus" : "correct the declared ports");
     } else if (!port->up()) {
       reportDown(*port);
+      if (!awaitsManager(*port)) tally().lowest(portMetric(name, 0));
     } else if (!atRate(*port)) {
+      tally().lowest(portMetric(name, *port->gbps, expected().portGbps));
       report(Grade::Hardware,
              fmt::format("{} runs at {:g} Gb/s, not {:g}", port->name(), *port->gbps,
                          expected().portGbps),

@@ -7,6 +7,7 @@
 
 #include "engine/base/embedded.hpp"
 #include "engine/base/text.hpp"
+#include "engine/contract/fabric.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -141,6 +142,18 @@ std::size_t racksOf(const Trays& trays) {
   return racks.size();
 }
 
+/// Traffic between two partitions of a rack takes the network, as between two racks.
+std::size_t nvlinkDomainsOf(const Trays& trays, const Site& site) {
+  const Fabric* nvlink = nvlinkFabricOf(site);
+  if (nvlink == nullptr) return racksOf(trays);
+  std::set<std::pair<std::string, std::string>> domains;
+  for (const Device* tray : trays) {
+    const auto found = nvlink->partitionOf.find(tray->name);
+    domains.emplace(tray->rack, found == nvlink->partitionOf.end() ? "" : found->second);
+  }
+  return domains.size();
+}
+
 std::set<std::string> gpuModelsOf(const Trays& trays) {
   std::set<std::string> models;
   for (const Device* tray : trays) models.insert(tray->gpuModel);
@@ -226,7 +239,7 @@ Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Si
   return {.gpuModel = modelName,
           .gpusPerNode = fewestGpus(trays),
           .nodes = static_cast<int>(trays.size()),
-          .racks = static_cast<int>(racksOf(trays)),
+          .racks = static_cast<int>(nvlinkDomainsOf(trays, site)),
           .nvlinkAcrossNodes = stage.scope != Scope::Fabric,
           .nvlinkDomain = !first.rack.empty(),
           .slot = trays.size() == 1 ? first.slot : 0,
@@ -239,11 +252,13 @@ Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Si
           .minimum = stage.minimum};
 }
 
-std::string shapeOf(const Trays& trays) {
+std::string shapeOf(const Trays& trays, const Site& site) {
   const auto models = gpuModelsOf(trays);
   const auto kind = joined({models.begin(), models.end()}, "/");
   const auto count = counted(trays.size(), kind.empty() ? "tray" : kind + " tray");
-  return trays.size() == 1 ? count : count + " in " + counted(racksOf(trays), "rack");
+  if (trays.size() == 1) return count;
+  const auto domains = nvlinkDomainsOf(trays, site);
+  return count + " in " + counted(domains, domains == racksOf(trays) ? "rack" : "NVLink domain");
 }
 
 bool loads(const SuiteStage& stage) {

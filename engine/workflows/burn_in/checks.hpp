@@ -21,8 +21,8 @@ std::optional<Tool> toolOf(const SuiteStage& stage);
 
 Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Site& site);
 
-/// "18 gb200 trays in 1 rack"
-std::string shapeOf(const Trays& trays);
+/// "18 gb200 trays in 1 rack", or "in 2 NVLink domains" where a rack's partitions are joined.
+std::string shapeOf(const Trays& trays, const Site& site);
 
 /// False for a check that only reads what the node already knows.
 bool loads(const SuiteStage& stage);

@@ -18,7 +18,8 @@ constexpr std::size_t kBreachesOfARack = 3;
 
 }  // namespace
 
-Context::Context(const Environment& environment) : environment_(environment) {
+Context::Context(const Environment& environment)
+    : environment_(environment), wiring_(environment.site) {
   for (const Provider* provider : environment.providers.all()) {
     std::ranges::move(provider->declare(), std::back_inserter(resources_));
   }

@@ -9,6 +9,7 @@
 
 #include "engine/run/environment.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
+#include "engine/workflows/burn_in/wiring.hpp"
 
 namespace rackform::burn_in {
 
@@ -24,6 +25,7 @@ class Context {
   Store& store() const { return environment_.store; }
   Time now() const { return environment_.clock.now(); }
   const std::vector<Resource>& resources() const { return resources_; }
+  const Wiring& wiring() const { return wiring_; }
 
   /// Null if no suite of the site has it any more.
   const DigestedStage* stage(const std::string& digest) const;
@@ -50,6 +52,7 @@ class Context {
                                   const std::map<std::string, Hold>& holds);
 
   const Environment& environment_;
+  Wiring wiring_;
   std::vector<Resource> resources_;
   std::map<std::string, DigestedStage> stages_;
   std::mutex mutex_;

@@ -292,7 +292,7 @@ Trial JobStep::trialOf(Judgement judgement, const Attempt& attempt) const {
           .scope = stage_->stage->scope,
           .round = round_,
           .nodes = job_.nodes,
-          .shape = shapeOf(traysNamed(job_.nodes, context_.site())),
+          .shape = shapeOf(traysNamed(job_.nodes, context_.site()), context_.site()),
           .startedAt = attempt.startedAt,
           .endedAt = context_.now(),
           .simulated = context_.environment().simulated,

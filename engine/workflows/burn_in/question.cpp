@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/domain/judge/port_figures.hpp"
+
 namespace rackform::burn_in {
 namespace {
 
@@ -57,7 +59,7 @@ isolation::Result resultOf(const Trial& trial, const Positions& positions) {
 
 isolation::Question questionOf(const SuiteStage& stage, const std::vector<Member>& members,
                                std::vector<Trial>& trials, const std::vector<Trial>& peers,
-                               const BurnIn& burnIn) {
+                               const BurnIn& burnIn, const Wiring& wiring) {
   isolation::Question question{
       .scope = stage.scope,
       .smallestGroup = stage.scope == Scope::Tray ? 1U : 2U,
@@ -69,6 +71,7 @@ isolation::Question questionOf(const SuiteStage& stage, const std::vector<Member
     positions.emplace(member.tray->name, question.nodes.size());
     question.nodes.push_back(nodeOf(member, burnIn));
   }
+  wiring.describe(question.nodes, stage);
   // A failure may have been the doing of a tray that has since been taken out.
   const auto present = [&](const std::string& node) { return positions.contains(node); };
   std::erase_if(trials, [&](const Trial& trial) {
@@ -81,7 +84,15 @@ isolation::Question questionOf(const SuiteStage& stage, const std::vector<Member
   std::ranges::stable_sort(trials, [](const Trial& left, const Trial& right) {
     return std::tie(left.round, left.nodes) < std::tie(right.round, right.nodes);
   });
-  for (const auto& trial : trials) question.results.push_back(resultOf(trial, positions));
+  const bool railed =
+      std::ranges::any_of(question.nodes, [](const auto& node) { return !node.paths.empty(); });
+  for (const auto& trial : trials) {
+    auto& result = question.results.emplace_back(resultOf(trial, positions));
+    if (!railed) continue;
+    auto [lagging, usual] = judging::portFiguresOf(trial.judgement, burnIn.peerTolerance);
+    result.ports = std::move(lagging);
+    result.usualPort = usual;
+  }
   for (const auto& peer : peers) {
     const auto figure = figureOf(peer);
     if (figure && peer.judgement.grade == Grade::Pass && !peer.peerFigure) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/contract/evidence.hpp"
-#include "engine/workflows/burn_in/checks.hpp"
+#include "engine/workflows/burn_in/wiring.hpp"
 
 namespace rackform::burn_in {
 
@@ -19,7 +19,7 @@ struct Member {
 /// `peers` are trials of the same stage on other trays.
 isolation::Question questionOf(const SuiteStage& stage, const std::vector<Member>& members,
                                std::vector<Trial>& trials, const std::vector<Trial>& peers,
-                               const BurnIn& burnIn);
+                               const BurnIn& burnIn, const Wiring& wiring);
 
 /// What a trial that failed says against one of its trays, or against them all.
 Finding complaintOf(const Trial& trial, const std::string& tray);

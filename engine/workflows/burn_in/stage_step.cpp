@@ -7,6 +7,7 @@
 #include "engine/base/digest.hpp"
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/domain/judge/port_figures.hpp"
 #include "engine/workflows/burn_in/acceptance.hpp"
 #include "engine/workflows/burn_in/question.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
@@ -19,10 +20,17 @@ using isolation::Ruling;
 constexpr std::size_t kJobIdBytes = 6;
 constexpr std::size_t kMostPeers = 32;
 
+/// The targets of a rule step that can be tested together.
+struct Partition {
+  std::string name;  // As Wiring::partitionOf gives it.
+  std::vector<std::string> trays;
+  std::string nextStep;
+};
+
 class StageRuling {
  public:
-  StageRuling(const Step& step, const DigestedStage& stage, Context& context)
-      : step_(step), stage_(stage), context_(context) {}
+  StageRuling(const Partition& partition, const DigestedStage& stage, Context& context)
+      : partition_(partition), stage_(stage), context_(context) {}
 
   Report run(const std::set<std::string>& troubled) && {
     gatherMembers(troubled);
@@ -34,7 +42,7 @@ class StageRuling {
 
  private:
   void gatherMembers(const std::set<std::string>& troubled) {
-    auto names = step_.targets;
+    auto names = partition_.trays;
     std::erase_if(names, [&](const auto& name) { return troubled.contains(name); });
     const auto withdrawn = context_.withdrawn(names);
     evidence_ = context_.store().evidenceOf(names);
@@ -70,10 +78,10 @@ class StageRuling {
   }
 
   void weigh() {
-    trials_ = ofThisStage(context_.store().openTrialsOn(step_.targets));
+    trials_ = ofThisStage(context_.store().openTrialsOn(partition_.trays));
     update_.trials = trials_;
-    const Ruling ruling = isolation::rule(
-        questionOf(*stage_.stage, members_, trials_, peerTrials(), context_.site().burnIn));
+    const Ruling ruling = isolation::rule(questionOf(*stage_.stage, members_, trials_, peerTrials(),
+                                                     context_.site().burnIn, context_.wiring()));
     for (const auto& [position, figure] : ruling.behindPeers) trials_[position].peerFigure = figure;
     if (!ruling.next.empty()) {
       update_.trials.clear();
@@ -101,7 +109,7 @@ class StageRuling {
 
   /// The rest of a rack for a tray's test, and then one tray of each other rack.
   std::vector<std::string> peerTrays() const {
-    const std::set<std::string> own(step_.targets.begin(), step_.targets.end());
+    const std::set<std::string> own(partition_.trays.begin(), partition_.trays.end());
     const auto& rack = members_.front().tray->rack;
     std::vector<std::string> near;
     std::vector<std::string> far;
@@ -142,11 +150,11 @@ class StageRuling {
     std::vector<std::string> names;
     names.reserve(members_.size());
     for (const auto& member : members_) names.push_back(member.tray->name);
-    Step next = ruleStep("next", stage_, std::move(names));
-    for (auto group : ruling.next) {
-      std::ranges::sort(group);
+    Step next = ruleStep(partition_.nextStep, stage_, std::move(names));
+    for (const auto& group : ruling.next) {
       Trays trays;
       for (const auto index : group) trays.push_back(members_[index].tray);
+      context_.wiring().sortForRanks(trays);
       Job job = jobFor(*stage_.stage, trays, context_.site().burnIn);
       job.id = randomHex(kJobIdBytes);
       next.afterEnd.push_back(report_.yields.emplace_back(testStep(job, stage_, ruling.round)).id);
@@ -175,9 +183,11 @@ class StageRuling {
       record(name, {.grade = Grade::Pass, .reason = ruled.why, .trials = std::move(trials)});
       return;
     }
-    const Finding complaint =
-        ruled.results.empty() ? Finding{} : complaintOf(trials_[ruled.results.front()], name);
+    const Finding complaint = complaintAgainst(name, ruled);
     std::vector<std::string> parts{complaint.text, ruled.why};
+    if (ruled.results.empty() && !partition_.name.empty()) {
+      parts.push_back("a group stays inside " + partition_.name);
+    }
     if (ruled.kind == Kind::InBadDomain && ruled.why.find(ruled.domain) == std::string::npos) {
       parts.push_back("the fault is in " + ruled.domain);
     }
@@ -190,6 +200,28 @@ class StageRuling {
                                                          : reason + "; to do: " + complaint.action,
             .trials = std::move(trials)});
     if (guilty) quarantine(name, reason, complaint.action, ruled);
+  }
+
+  /// All the trays behind a bad part of the network get the same one, so it is told once.
+  Finding complaintAgainst(const std::string& tray, const Ruling::OfNode& ruled) {
+    if (ruled.results.empty()) return {};
+    const Trial& trial = trials_[ruled.results.front()];
+    const Wiring& wiring = context_.wiring();
+    std::vector<std::string> actions;
+    for (const auto& part : ruled.parts.empty() ? std::vector{ruled.domain} : ruled.parts) {
+      actions.push_back(wiring.actionFor(part, stage_.stage->scope));
+    }
+    if (!actions.front().empty()) {
+      const Finding first{ruled.grade, complaintOf(trial, {}).text, {}, joined(actions, ", and ")};
+      return networkComplaints_.try_emplace(actions, first).first->second;
+    }
+    Finding complaint = complaintOf(trial, tray);
+    const double tolerance = context_.site().burnIn.peerTolerance;
+    for (const auto& port : judging::portFiguresOf(trial.judgement, tolerance).lagging) {
+      const auto cable = wiring.cableOf(tray, port);
+      if (!cable.empty()) complaint.text += " (" + cable + ")";
+    }
+    return complaint;
   }
 
   void quarantine(const std::string& tray, const std::string& reason, const std::string& action,
@@ -213,15 +245,28 @@ class StageRuling {
         std::move(result);
   }
 
-  const Step& step_;
+  const Partition& partition_;
   const DigestedStage& stage_;
   Context& context_;
   std::map<std::string, Evidence> evidence_;
   std::vector<Member> members_;
   std::vector<Trial> trials_;
+  std::map<std::vector<std::string>, Finding> networkComplaints_;
   EvidenceUpdate update_;
   Report report_;
 };
+
+std::vector<Partition> partitionsOf(const Step& step, Scope scope, const Wiring& wiring) {
+  std::map<std::string, std::vector<std::string>> byName;
+  for (const auto& tray : step.targets) byName[wiring.partitionOf(tray, scope)].push_back(tray);
+  std::vector<Partition> partitions;
+  for (auto& [name, trays] : byName) {
+    const auto count = partitions.size();
+    partitions.push_back(
+        {name, std::move(trays), count == 0 ? "next" : fmt::format("next-{}", count + 1)});
+  }
+  return partitions;
+}
 
 }  // namespace
 
@@ -229,7 +274,13 @@ Report ruleOnStage(const Step& step, const Attempt& attempt, Context& context) {
   const DigestedStage* stage = context.stage(stageDigestOf(step));
   if (stage == nullptr)
     return Report::movedOn("the site has changed this stage since the plan was made");
-  return StageRuling(step, *stage, context).run(attempt.troubled);
+  Report report;
+  for (const auto& partition : partitionsOf(step, stage->stage->scope, context.wiring())) {
+    Report own = StageRuling(partition, *stage, context).run(attempt.troubled);
+    std::ranges::move(own.yields, std::back_inserter(report.yields));
+    if (report.verdict.reason.empty()) report.verdict.reason = std::move(own.verdict.reason);
+  }
+  return report;
 }
 
 }  // namespace rackform::burn_in
