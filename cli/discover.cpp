@@ -18,7 +18,8 @@
 namespace rackform::cli {
 namespace {
 
-/// All that the providers saw of one device. Its BMC decides whether it counts as read.
+/// All that the providers saw of one device. Its BMC, if it has one, decides whether it counts as
+/// read.
 struct Discovery {
   std::string name;
   Observation seen;
@@ -54,21 +55,27 @@ Discoveries discoverAll(Workspace& workspace, Provider::Depth depth) {
   const Environment& environment = workspace.connect();
   auto devices = workspace.selectedActive();
   std::erase_if(devices, [&](const std::string& name) {
-    return !workspace.site().inventory.at(name).hasBmc();
+    const Role role = workspace.site().inventory.at(name).role;
+    // A site that is emitted has no Fabric.
+    return role == Role::Service || (role == Role::FabricSwitch && workspace.options().emitSite);
   });
+  const auto decides = [&](const Resource& resource) {
+    return resource.owner == redfish::kProviderName ||
+           !workspace.site().inventory.at(resource.device).hasBmc();
+  };
   auto sightings =
       observeAll(resourcesOf(environment.providers, devices, false), depth, environment);
   Discoveries found;
   std::map<std::string, std::size_t> positions;
   for (auto& sighting : sightings) {
-    if (sighting.resource.owner != redfish::kProviderName) continue;
+    if (!decides(sighting.resource)) continue;
     auto notices = equipmentNotices(sighting, environment);
     positions[sighting.resource.device] = found.size();
     found.push_back(
         {sighting.resource.device, std::move(sighting.observation), {}, std::move(notices)});
   }
   for (const auto& sighting : sightings) {
-    if (sighting.resource.owner != redfish::kProviderName)
+    if (!decides(sighting.resource))
       addToDiscovery(found[positions.at(sighting.resource.device)], sighting);
   }
   return found;

@@ -1,6 +1,6 @@
 #include "engine/contract/node_settings.hpp"
 
-#include "engine/contract/node_settings_host.hpp"
+#include "engine/contract/node_rails.hpp"
 
 namespace rackform {
 namespace {
@@ -62,13 +62,7 @@ void addBootUnits(const NodeSettings& settings, BootSettings& boot) {
   }
 }
 
-}  // namespace
-
-BootSettings bootSettingsOf(const Site& site, const Device& device) {
-  const auto machine = site.machines.find(device.name);
-  if (machine == site.machines.end() || !machine->second.settings) return {};
-  const NodeSettings& settings = *machine->second.settings;
-
+BootSettings declaredAtBoot(const Site& site, const Device& device, const NodeSettings& settings) {
   BootSettings boot{.kernelArguments = settings.kernelArguments};
   for (const auto& [option, value] : settings.moduleOptions) {
     boot.kernelArguments.push_back(option + "=" + value);
@@ -90,6 +84,21 @@ BootSettings bootSettingsOf(const Site& site, const Device& device) {
   }
   if (!settings.sysctls.empty()) boot.commands.push_back({"sysctl", "-p", on_host::kSysctlDropIn});
   addBootUnits(settings, boot);
+  return boot;
+}
+
+}  // namespace
+
+BootSettings bootSettingsOf(const Site& site, const Device& device) {
+  const auto machine = site.machines.find(device.name);
+  if (machine == site.machines.end()) return {};
+  const auto& settings = machine->second.settings;
+  BootSettings boot = settings ? declaredAtBoot(site, device, *settings) : BootSettings();
+  if (const auto rails = on_host::railsOf(site, device)) {
+    for (const auto& file : rails->files()) boot.files.push_back({file.path, file.content});
+    using enum NodeSettings::Unit::State;
+    addBootUnits({.units = {{.name = on_host::kRailsUnit, .state = Running}}}, boot);
+  }
   return boot;
 }
 

@@ -71,7 +71,7 @@ struct BootSettings {
   std::vector<std::vector<std::string>> commands;  // Run in order as root, after the files exist.
 };
 
-/// Pure. Empty if the device has no settings. Files that hold a secret are left out.
+/// Pure. Its rail ports are among them. Files that hold a secret are left out.
 BootSettings bootSettingsOf(const Site& site, const Device& device);
 
 }  // namespace rackform

@@ -32,6 +32,15 @@ std::vector<Claim> budgetClaims(const std::vector<const Device*>& disturbed,
   return claims;
 }
 
+/// A provider's claim that spans the visit is the opening step's to take.
+void takeOverVisitClaims(Step& open, std::vector<Step>& inside) {
+  const auto spansVisit = [](const Claim& claim) { return claim.span == Claim::Span::Visit; };
+  for (auto& step : inside) {
+    std::ranges::copy_if(step.claims, std::back_inserter(open.claims), spansVisit);
+    std::erase_if(step.claims, spansVisit);
+  }
+}
+
 /// Drains every device before any change, and releases each once its own changes have succeeded.
 void wrapInDrains(std::vector<Step>& steps, const std::vector<const Device*>& disturbed,
                   const Providers& providers) {
@@ -250,6 +259,7 @@ std::vector<Step> planVisit(const std::vector<DeviceChanges>& devices, const Sit
   wrapInDrains(inside, disturbed, providers);
   Step open = openingStep(name, devices, inside);
   open.claims = budgetClaims(disturbed, site.rollout);
+  takeOverVisitClaims(open, inside);
   if (many) setHasTurns(open);
   waitForOutsiders(open, steps, inside, disturbed);
   std::ranges::move(lateGates, std::back_inserter(steps));

@@ -289,7 +289,9 @@ void RunLoop::ended(Index index) {
   for (const auto& target : step.targets) {
     // Every rack's apply needs these, so they are not kept for the length of this one.
     const Role role = environment_.site.inventory.at(target).role;
-    if ((role == Role::Service || role == Role::Cooling) && !schedule_.busyWith(target)) {
+    const bool shared =
+        role == Role::Service || role == Role::Cooling || role == Role::FabricSwitch;
+    if (shared && !schedule_.busyWith(target)) {
       board_.flush();
       environment_.store.releaseLease(target);
     }

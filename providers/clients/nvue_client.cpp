@@ -155,4 +155,9 @@ json::value Client::patch(const std::string& path, const json::value& body) {
   return acceptedBody("PATCH", path, send("PATCH", path, body));
 }
 
+void Client::remove(const std::string& path) {
+  const auto response = send("DELETE", path, nullptr);
+  if (response.status != 404) acceptedBody("DELETE", path, response);
+}
+
 }  // namespace rackform::nvue

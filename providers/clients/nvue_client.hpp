@@ -55,6 +55,8 @@ class Client {
   std::optional<json::value> find(const std::string& path);
   json::value post(const std::string& path, const json::value& body = nullptr);
   json::value patch(const std::string& path, const json::value& body);
+  /// What is not there counts as deleted.
+  void remove(const std::string& path);
 
   void disconnect() { http_.disconnect(peer_); }
 

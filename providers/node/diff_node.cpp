@@ -5,9 +5,12 @@
 namespace rackform::node {
 namespace {
 
-constexpr std::array<const char*, kPartNames.size()> kPartSummaries{
-    "write apt's files", "change packages", "write files", "write the boot settings",
-    "set mounts, sysctls and units"};
+constexpr std::array<const char*, kPartNames.size()> kPartSummaries{"write apt's files",
+                                                                    "change packages",
+                                                                    "write files",
+                                                                    "write the boot settings",
+                                                                    "set mounts, sysctls and units",
+                                                                    "set its rail ports"};
 
 /// By this the engine tells settings from firmware among the bundles of a rollout.
 constexpr const char* kSettingsBundle = "settings:";
@@ -29,11 +32,13 @@ class NodeDiffer {
     }
     installs_ = parts.contains(Part::Packages) && !parts.at(Part::Packages).actions.empty();
     auto services = parts.extract(Part::Services);
+    auto rails = parts.extract(Part::Rails);
     for (const auto& [part, work] : parts) add(settingsChange(part, work), work);
     for (const Bundle* bundle : node_.bundles) addFirmware(*bundle);
-    if (services) {
+    for (auto* last : {&services, &rails}) {
+      if (last->empty()) continue;
       // A unit may need the new driver, and a boot restarts it anyway.
-      Change& change = add(settingsChange(Part::Services, services.mapped()), services.mapped());
+      Change& change = add(settingsChange(last->key(), last->mapped()), last->mapped());
       change.afterActive = change.afterWritten;
     }
     diff_.afterBoot.push_back(hostIsBack());
@@ -81,19 +86,22 @@ class NodeDiffer {
   Change settingsChange(Part part, const Work& work) const {
     const auto index = static_cast<std::size_t>(part);
     const std::string key = std::string("node-") + kPartNames.at(index);
-    const Values arguments{{argument::kPart, kPartNames.at(index)},
-                           {argument::kDigest, node_.settings->digest}};
+    const Values arguments{
+        {argument::kPart, kPartNames.at(index)},
+        {argument::kDigest, part == Part::Rails ? node_.rails->digest : node_.settings->digest}};
     const bool exact = part <= Part::Packages || (part == Part::Files && !installs_);
     Change change = changeOf(
         key, work,
         stepOf(key, verb::kConfigure,
-               node_.stateless ? "apply the node settings" : kPartSummaries.at(index), arguments),
+               node_.stateless && part != Part::Rails ? "apply the node settings"
+                                                      : kPartSummaries.at(index),
+               arguments),
         stepOf(key + "/verify", verb::kVerifySettings,
                part == Part::Boot ? "verify the boot settings" : "verify the driver", arguments),
         exact);
     if (work.activation != Activation::None)
       change.bundle = kSettingsBundle + node_.settings->digest;
-    change.lostAtBoot = node_.stateless && part == Part::Services;
+    change.lostAtBoot = node_.stateless && part >= Part::Services;
     return change;
   }
 

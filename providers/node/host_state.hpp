@@ -73,6 +73,7 @@ struct HostState {
   std::map<std::string, Package> packages;
   std::map<std::string, File> files;
   std::map<std::string, Unit> units;
+  std::string railsDiffer;  // The first thing that its rail ports lack of what its files say.
 
   std::string flint;  // The program's name; empty if there is none.
   bool listsAdapters = true;
@@ -92,7 +93,7 @@ std::string contentOf(const NodeSettings::File& file, Secrets& secrets);
 
 /// One command. It comes first, and finds out whether the account can act as root.
 HostState readSystem(const ManagedNode& node, Shell& shell);
-/// At most four commands.
+/// At most five commands.
 void readSettings(const ManagedNode& node, Shell& shell, Secrets& secrets, HostState& state);
 /// One command, and one for each adapter.
 void readAdapters(const ManagedNode& node, Shell& shell, HostState& state);

@@ -10,13 +10,15 @@ ManagedNode::ManagedNode(const Site& of, const std::string& name)
   const MachineIntent& machine = site.machines.at(name);
   if (!machine.host || (device.role != Role::Compute && device.role != Role::Server)) return;
   settings = machine.settings.get();
+  rails = on_host::railsOf(site, device);
   bundles = bundlesFor(site, device, Route::Host);
   stateless = machine.image && machine.image->stateless;
   root = machine.host->access->username == "root";
 }
 
 bool ManagedNode::managed() const {
-  return device.lifecycle == Lifecycle::Active && (settings != nullptr || !bundles.empty()) &&
+  return device.lifecycle == Lifecycle::Active &&
+         (settings != nullptr || rails || !bundles.empty()) &&
          site.machines.at(device.name).power != Power::Off;
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/contract/node_settings_host.hpp"
+#include "engine/contract/node_rails.hpp"
 #include "providers/node/shell.hpp"
 
 namespace rackform::node {
@@ -17,6 +17,7 @@ struct ManagedNode {
   const Site& site;
   const Device& device;
   const NodeSettings* settings = nullptr;
+  std::optional<on_host::Rails> rails;
   std::vector<const Bundle*> bundles;
   bool stateless = false;
   bool root = false;  // Otherwise commands go through sudo.

@@ -29,6 +29,7 @@ class Hosts final : public HostReader, public HostProbe, public LogSource {
     if (node.settings != nullptr) {
       host.traits["settings"] += ", node settings " + node.settings->digest.substr(0, 8);
     }
+    if (node.rails) host.traits["settings"] += ", rails " + node.rails->digest.substr(0, 8);
     return host;
   }
 
@@ -124,6 +125,12 @@ class SshProvider final : public Provider {
 
   Diff diff(const Resource& resource, const Observation& seen) const override {
     return diffNode({site_, resource.device}, std::any_cast<const HostState&>(seen.detail));
+  }
+
+  std::vector<RenderedFile> render(const Resource& resource) const override {
+    const ManagedNode node(site_, resource.device);
+    if (!node.rails) return {};
+    return {{resource.device, "rails.json", node.rails->config}};
   }
 
   void preflight(const std::vector<const Step*>& steps) override { steps_.preflight(steps); }

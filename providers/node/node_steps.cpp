@@ -29,6 +29,11 @@ bool isAboutAdapters(const Step& step) {
   return step.arguments.contains(argument::kRole);
 }
 
+bool isAboutRails(const Step& step) {
+  return valueOf(step.arguments, argument::kPart) ==
+         kPartNames.at(static_cast<std::size_t>(Part::Rails));
+}
+
 std::string noteOf(const Step& step, const Attempt& attempt) {
   return (isAboutAdapters(step) ? kOpenBurn : kOpenJob) + attempt.token;
 }
@@ -44,6 +49,8 @@ const Bundle* bundleOf(const ManagedNode& node, const Step& step) {
 
 bool isStillDeclared(const ManagedNode& node, const Step& step) {
   if (isAboutAdapters(step)) return bundleOf(node, step) != nullptr;
+  if (isAboutRails(step))
+    return node.rails && node.rails->digest == valueOf(step.arguments, argument::kDigest);
   return node.settings != nullptr &&
          node.settings->digest == valueOf(step.arguments, argument::kDigest);
 }
@@ -105,7 +112,7 @@ void NodeSteps::preflight(const std::vector<const Step*>& steps) {
     if (!isStillDeclared(node, *step)) continue;
     if (isAboutAdapters(*step)) {
       psidsOf(*bundleOf(node, *step));
-    } else {
+    } else if (!isAboutRails(*step)) {
       for (const auto& file : node.settings->files) contentOf(file, secrets_);
     }
   }

@@ -77,7 +77,8 @@ void readPackageStates(const ManagedNode& node, Shell& shell, HostState& state) 
 }
 
 void readFileStates(const ManagedNode& node, Shell& shell, Secrets& secrets, HostState& state) {
-  const auto files = on_host::filesOf(node.site, node.device);
+  auto files = on_host::filesOf(node.site, node.device);
+  if (node.rails) std::ranges::move(node.rails->files(), std::back_inserter(files));
   Arguments paths;
   paths.reserve(files.size());
   for (const auto& file : files) paths.push_back(file.path);
@@ -109,8 +110,10 @@ void readFileStates(const ManagedNode& node, Shell& shell, Secrets& secrets, Hos
 
 void readUnitStates(const ManagedNode& node, Shell& shell, HostState& state) {
   Arguments names;
-  names.reserve(node.settings->units.size());
-  for (const auto& unit : node.settings->units) names.push_back(unit.name);
+  if (node.rails) names.emplace_back(on_host::kRailsUnit);
+  if (node.settings != nullptr) {
+    for (const auto& unit : node.settings->units) names.push_back(unit.name);
+  }
   static const std::set<std::string> kStartsAtBoot{"enabled", "static", "alias", "indirect",
                                                    "generated"};
   // The answers come in the order of the names, and an alias answers under another name.
@@ -138,6 +141,17 @@ void readUnitStates(const ManagedNode& node, Shell& shell, HostState& state) {
   if (state.units.size() != names.size()) {
     throw Unreachable("systemctl did not describe every unit; is systemd running?", {});
   }
+}
+
+/// The host's copy of the program is run only if it is this release's.
+void readRailsState(const ManagedNode& node, Shell& shell, HostState& state) {
+  for (const auto& file : node.rails->files()) {
+    if (!state.files.contains(file.path) || !state.files.at(file.path).sameContent) return;
+  }
+  const process::Result result = node.read(shell, on_host::railsCommand("check"));
+  state.railsDiffer = printable(result.output.substr(0, result.output.find('\n')), 200);
+  if (result.code != 0 && state.railsDiffer.empty())
+    state.railsDiffer = describeFailure("rails.py", result);
 }
 
 }  // namespace
@@ -204,10 +218,11 @@ HostState readSystem(const ManagedNode& node, Shell& shell) {
 }
 
 void readSettings(const ManagedNode& node, Shell& shell, Secrets& secrets, HostState& state) {
-  if (node.settings == nullptr || !state.system.empty()) return;
-  readPackageStates(node, shell, state);
+  if ((node.settings == nullptr && !node.rails) || !state.system.empty()) return;
+  if (node.settings != nullptr) readPackageStates(node, shell, state);
   readFileStates(node, shell, secrets, state);
   readUnitStates(node, shell, state);
+  if (node.rails) readRailsState(node, shell, state);
 }
 
 }  // namespace rackform::node

@@ -188,8 +188,12 @@ void Work::run(on_host::Arguments command, Duration takes, bool mayFail) {
 }
 
 std::map<Part, Work> settingsWork(const ManagedNode& node, const HostState& state) {
-  if (node.settings == nullptr || !state.system.empty()) return {};
-  return SettingsComparer(node, state).compare();
+  std::map<Part, Work> parts;
+  if (!state.system.empty()) return parts;
+  if (node.settings != nullptr) parts = SettingsComparer(node, state).compare();
+  if (Work rails = railsWork(node, state); !rails.fields.empty())
+    parts[Part::Rails] = std::move(rails);
+  return parts;
 }
 
 }  // namespace rackform::node

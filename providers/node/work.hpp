@@ -52,9 +52,10 @@ enum class Part : std::uint8_t {
   Files,
   Boot,      // Kernel arguments and module options; on a stateless node, the driver too.
   Services,  // Mounts, the files on them, sysctls and units; on a stateless node, all but Boot.
+  Rails,     // Its ports on a routed fabric, which may need all the rest.
 };
-inline constexpr std::array<const char*, 5> kPartNames{"sources", "packages", "files", "boot",
-                                                       "services"};
+inline constexpr std::array<const char*, 6> kPartNames{"sources", "packages", "files",
+                                                       "boot",    "services", "rails"};
 
 /// Only the parts that have something left.
 std::map<Part, Work> settingsWork(const ManagedNode& node, const HostState& state);
@@ -62,6 +63,7 @@ std::map<Part, Work> settingsWork(const ManagedNode& node, const HostState& stat
 Work firmwareWork(const ManagedNode& node, const Bundle& bundle, const HostState& state);
 
 // The pieces of settingsWork().
+Work railsWork(const ManagedNode& node, const HostState& state);
 void comparePackages(const ManagedNode& node, const HostState& state, Work& packages, Work& boot);
 void compareBoot(const ManagedNode& node, const HostState& state, Work& work);
 void compareMounts(const ManagedNode& node, const HostState& state, Work& work);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -51,6 +52,9 @@ class Plant {
   /// Set by the subnet manager: a host port's table of partition keys, with 0x8000 for full
   /// membership. Left unset, every port is a full member of the default partition.
   std::function<std::vector<std::uint16_t>(const PlantPort& port)> keysOf;
+  /// Set by each Ethernet switch, under its name: whether it speaks BGP on a port now. A switch
+  /// with no entry does on all.
+  std::map<std::string, std::function<bool(const std::string& port)>> peersOn;
 };
 
 /// What a device that manages a fabric is given. The references outlive it.

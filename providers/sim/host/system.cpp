@@ -23,6 +23,8 @@ namespace {
 
 constexpr int kSystemFormat = 1;
 constexpr std::size_t kLargestSystemFile = std::size_t{64} << 20U;
+constexpr const char* kDeclaredRails = "/etc/rackform/rails.json";
+constexpr const char* kLiveRails = "/run/rackform/rails.json";
 constexpr const char* kFactoryArguments =
     "iommu.passthrough=1 init_on_alloc=0 numa_balancing=disable";
 
@@ -110,6 +112,11 @@ void System::boot() {
     if (words.size() >= 4) mount({"mount", "-t", words[2], "-o", words[3], words[0], words[1]});
   }
   for (auto& [name, unit] : state_.units) unit.active = unit.enabled && !unit.masked;
+  if (state_.units.contains(kRailsUnit) && state_.units.at(kRailsUnit).active) setRails();
+}
+
+void System::setRails() {
+  writeFile(kLiveRails, textOf(kDeclaredRails), 0644, "root:root");
 }
 
 void System::install(const std::string& kernelArguments, std::string_view cloudConfig) {
@@ -203,6 +210,9 @@ std::optional<Completed> System::query(const Words& words) const {
   if (program == "lspci") return listAdapters();
   if (program == "flint") return queryAdapter(words);
   if (program == "pgrep") return Completed{1};
+  if (words.size() == 4 && words[2].ends_with("/rails.py") && words[3] == "check")
+    return Completed{0,
+                     textOf(kLiveRails) == textOf(kDeclaredRails) ? "" : "its ports are unset\n"};
   const auto after = [&](std::size_t count) {
     return std::span(words).subspan(std::min(count, words.size()));
   };

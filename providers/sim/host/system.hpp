@@ -100,6 +100,8 @@ class System {
   void writeFile(const std::string& path, std::string_view content, int mode, std::string owner);
   std::string textOf(const std::string& path) const;
   void setSysctls(const std::string& path);
+  /// Plays `programs/rails.py apply`. The ports then have what its copy in /run says.
+  void setRails();
 
   // These throw Error as the program fails, and return how long it takes.
   Duration play(JsonView action, const std::filesystem::path& work);
@@ -122,6 +124,8 @@ class System {
   bool loaded_ = false;
   bool stored_ = false;  // It has a file.
 };
+
+inline constexpr const char* kRailsUnit = "rackform-rails.service";
 
 /// Without the `sudo -n` and `env NAME=VALUE...` that lead it.
 Words bareCommand(Words words);

@@ -131,6 +131,8 @@ Duration System::change(const Words& command) {
   }
   if (program == "systemctl") {
     systemctl(words);
+  } else if (words.size() == 4 && words[2].ends_with("/rails.py") && words[3] == "apply") {
+    setRails();
   } else if (program == "sysctl") {
     setSysctls(wordAfter(words, "-p"));
   } else if (program == "mount") {
@@ -191,6 +193,7 @@ void System::systemctl(const Words& words) {
   }
   if (verb == "mask" || verb == "unmask") unit.masked = verb == "mask";
   if (verb == "start" || verb == "stop") unit.active = verb == "start";
+  if (verb == "start" && words.back() == kRailsUnit) setRails();
   if (verb == "enable") unit.enabled = true;
   if (verb == "try-restart" && unit.active) machine_.note("unit-restart", {{"unit", words.back()}});
 }
