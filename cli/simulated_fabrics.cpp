@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <set>
+#include <tuple>
 
 #include "engine/base/names.hpp"
 #include "engine/contract/fabric.hpp"
@@ -35,7 +36,14 @@ sim::FabricDescription describeFabric(const Fabric& declared, int usualGbps) {
   constexpr int kFewestSwitchPorts = 64;
   constexpr long kHighestPort = 254;  // That InfiniBand can number.
   if (!declared.demand) described.switchPorts = kFewestSwitchPorts;
-  for (const auto& cable : design.cables) {
+  auto cables = design.cables;
+  // A host's nth cable is its nth rail, in whatever order a site's own plan has them.
+  std::ranges::stable_sort(cables, {}, [&](const rackform::fabric::Cable& cable) {
+    const bool uplink = design.nodeAt(cable.lower).isSwitch();
+    return uplink ? std::tuple(1, 0, 0, 0)
+                  : std::tuple(0, cable.lower.node, cable.plane, cable.rail);
+  });
+  for (const auto& cable : cables) {
     if (design.presenceOf(cable) != Presence::Expected) continue;
     described.cables.push_back({design.nodeAt(cable.lower).name, cable.lower.port,
                                 design.nodeAt(cable.upper).name, cable.upper.port,

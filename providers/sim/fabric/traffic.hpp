@@ -2,6 +2,7 @@
 
 // What hosts and their jobs feel of the scale-out fabric.
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,5 +14,8 @@ namespace rackform::sim {
 /// A host's RDMA devices, one for each of its cables in the design, and how their links are now.
 std::vector<RdmaPort> rdmaPortsOf(const LaidPlant& plant, const std::string& host,
                                   const Network& network);
+
+/// Sets the reach of the ports of trays that are to talk with each other, rail by rail.
+void route(const LaidPlant& plant, std::span<Tray> trays);
 
 }  // namespace rackform::sim

@@ -35,9 +35,10 @@ Completed Host::answer(const Words& words) {
     const std::string& script = *(words.end() - 2);
     return supervise(jobs_, system_, name(), stored(script), absolute(script), words.back());
   }
-  if (program == "ls") return listSystemFiles(systemFiles(jobs_.tray(name()), site_), words);
+  if (program == "ls")
+    return listSystemFiles(systemFiles(jobs_.tray(name()), system_, site_), words);
   if (program == "grep" || program == "cat") {
-    return printSystemFiles(systemFiles(jobs_.tray(name()), site_), system_, words);
+    return printSystemFiles(systemFiles(jobs_.tray(name()), system_, site_), system_, words);
   }
   if (program == "uname") {
     return {0, fmt::format("Linux {} {} aarch64 GNU/Linux\n", name(), kKernelRelease)};

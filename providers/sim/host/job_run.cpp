@@ -33,6 +33,11 @@ JobRun::JobRun(JobPlan plan, std::vector<Tray> trays, const Description& site)
       members_(trays_.size()),
       forecasts_(trays_.size()) {
   for (auto& tray : trays_) {
+    auto conditions =
+        plan_.ports.contains(tray.name) ? plan_.ports.at(tray.name) : std::vector<PortCondition>();
+    conditions.resize(tray.cabled.size());
+    for (std::size_t at = 0; at < conditions.size(); ++at)
+      tray.cabled[at].condition = conditions[at];
     tray.faults.clear();
     const auto shown = plan_.faults.find(tray.name);
     if (shown == plan_.faults.end()) continue;
@@ -45,7 +50,7 @@ JobRun::JobRun(JobPlan plan, std::vector<Tray> trays, const Description& site)
 Traps JobRun::exposed(std::size_t node) const {
   Traps traps = program_.exposes != nullptr ? program_.exposes(invocation(node)) : Traps();
   if (loads_) traps.insert({Trap::Xid, Trap::Overheat, Trap::LeakUnderLoad});
-  if (together_ && trays_.size() > 1) traps.insert(Trap::JobHang);
+  if (talksAcrossNodes()) traps.insert(Trap::JobHang);
   return traps;
 }
 

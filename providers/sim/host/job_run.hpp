@@ -25,6 +25,7 @@ class JobRun {
   const JobSpec& spec() const { return plan_.spec; }
   const std::string& programName() const { return programName_; }
   const std::vector<Member>& members() const { return members_; }
+  bool talksAcrossNodes() const { return together_ && trays_.size() > 1; }
   const Tray& tray(std::size_t node) const { return trays_[node]; }
 
   /// The faults of a node that this job could show.

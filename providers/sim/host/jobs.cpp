@@ -177,6 +177,12 @@ std::size_t Jobs::plan(const JobSpec& spec) {
       if (shows(spec.nodes[node], trap)) plan.faults[spec.nodes[node]].emplace_back(nameOf(trap));
     }
   }
+  if (plant_ != nullptr && healthy.talksAcrossNodes()) route(*plant_, trays);
+  for (const Tray& one : trays) {
+    const auto sound = [](const RdmaPort& port) { return port.condition == PortCondition(); };
+    if (std::ranges::all_of(one.cabled, sound)) continue;
+    for (const RdmaPort& port : one.cabled) plan.ports[one.name].push_back(port.condition);
+  }
   const JournalEntry entry{.run = runs_.size(), .plan = std::move(plan)};
   journal_.append(entry);
   apply(entry);

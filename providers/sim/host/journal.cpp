@@ -20,7 +20,8 @@ constexpr int kMostRanksPerNode = 1024;
 BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (version, id, nodes, rank, style, command, environment, timeoutSeconds,
                        ranksPerNode))
-BOOST_DESCRIBE_STRUCT(JobPlan, (), (spec, seed, faults))
+BOOST_DESCRIBE_STRUCT(PortCondition, (), (link, reach))
+BOOST_DESCRIBE_STRUCT(JobPlan, (), (spec, seed, faults, ports))
 BOOST_DESCRIBE_ENUM(JobEnd::Cause, Finished, Xid, PeerFailed, TimedOut, Stopped, NoProgram, Lost)
 BOOST_DESCRIBE_STRUCT(JobEnd, (), (time, cause, code))
 BOOST_DESCRIBE_STRUCT(JobStart, (), (time, boot))
@@ -80,6 +81,7 @@ void Journal::append(const JournalEntry& entry) {
   if (output_.number() < 0) output_ = openFile(file_, O_WRONLY | O_CREAT | O_APPEND);
   json::value stored = toStored(entry);
   stored.as_object()["formatVersion"] = kJournalFormat;
+  if (entry.plan && entry.plan->ports.empty()) stored.at("plan").as_object().erase("ports");
   const std::string line = json::serialize(stored) + '\n';
   if (::write(output_.number(), line.data(), line.size()) != std::ssize(line)) {
     throw systemError("cannot write " + file_.string());

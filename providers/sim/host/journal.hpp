@@ -14,6 +14,7 @@
 
 #include "engine/base/clock.hpp"
 #include "engine/base/files.hpp"
+#include "providers/sim/tools/tray.hpp"
 
 namespace rackform::sim {
 
@@ -40,6 +41,8 @@ struct JobPlan {
   JobSpec spec;
   std::uint64_t seed = 0;
   std::map<std::string, std::vector<std::string>> faults;  // That show in it, by node.
+  /// Of the nodes for which the fabric is not as designed.
+  std::map<std::string, std::vector<PortCondition>> ports;
 };
 
 struct JobEnd {

@@ -8,7 +8,7 @@
 
 namespace rackform::sim {
 
-SystemFiles systemFiles(const Tray& tray, const Description& site) {
+SystemFiles systemFiles(const Tray& tray, const System& system, const Description& site) {
   SystemFiles files{
       {"/etc/os-release", "PRETTY_NAME=\"Ubuntu 24.04 LTS (simulated)\"\nID=ubuntu"},
       {"/proc/sys/kernel/osrelease", kKernelRelease},
@@ -20,6 +20,12 @@ SystemFiles systemFiles(const Tray& tray, const Description& site) {
     const char* speed = gbps > 400 ? "XDR" : (gbps > 200 ? "NDR" : "HDR");
     if (!port.up()) speed = site.network.ethernet ? "QDR" : "SDR";
     files[folder + "rate"] = fmt::format("{:g} Gb/sec (4X {})", gbps, speed);
+  }
+  // Whatever a design calls them, they are on the tray's four ConnectX adapters, rail by rail.
+  for (std::size_t nth = 0; nth < tray.cabled.size(); ++nth) {
+    const auto version =
+        system.read(fmt::format("/sys/class/infiniband/mlx5_{}/fw_ver", nth % kTrayGpus));
+    if (version) files["/sys/class/infiniband/" + tray.cabled[nth].name + "/fw_ver"] = *version;
   }
   return files;
 }

@@ -13,7 +13,7 @@ namespace rackform::sim {
 
 using SystemFiles = std::map<std::string, std::string>;  // By absolute path.
 
-SystemFiles systemFiles(const Tray& tray, const Description& site);
+SystemFiles systemFiles(const Tray& tray, const System& system, const Description& site);
 
 /// `ls FOLDER`
 Completed listSystemFiles(const SystemFiles& files, const Words& words);

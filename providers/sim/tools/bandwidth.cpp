@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/base/text.hpp"
+
 namespace rackform::sim {
 namespace {
 
@@ -42,9 +44,29 @@ bool nvlinkAcrossTrays(const Invocation& call) {
   return call.variable("NCCL_MNNVL_ENABLE") != "0";
 }
 
+/// Those that NCCL_IB_HCA allows, up or not. It lists prefixes; after "=" whole names, and after
+/// "^" those to leave out. Only a tray on a declared fabric heeds it.
+std::vector<RdmaPort> ncclPortsOf(const Invocation& call, const Tray& tray) {
+  auto ports = tray.ports(call.network);
+  std::string_view list = call.variable("NCCL_IB_HCA");
+  const bool excludes = list.starts_with('^');
+  if (excludes) list.remove_prefix(1);
+  const bool exact = list.starts_with('=');
+  if (exact) list.remove_prefix(1);
+  if (list.empty() || tray.cabled.empty()) return ports;
+  const Words entries = split(list, ',');
+  std::erase_if(ports, [&](const RdmaPort& port) {
+    return excludes == std::ranges::any_of(entries, [&](const std::string& entry) {
+             const std::string name = entry.substr(0, entry.find(':'));
+             return !name.empty() && (exact ? port.name == name : port.name.starts_with(name));
+           });
+  });
+  return ports;
+}
+
 double networkBandwidth(const Invocation& call, Collective collective, const Tray& member) {
   double tray = 0;
-  for (const auto& port : member.ports(call.network)) tray += port.gbps / 8;
+  for (const auto& port : ncclPortsOf(call, member)) tray += port.gbps / 8;
   const auto racks = traysByRack(call);
   const bool nvlink = nvlinkAcrossTrays(call);
   const auto domains = static_cast<double>(nvlink ? racks.size() : call.trays.size());
@@ -67,14 +89,41 @@ double bandwidthLike(const Tray& member, const Invocation& call, Collective coll
   const double nvlink = figureAt(nvlinkCurve(collective, isGb300(member.hardware)), trays) *
                         (call.anyHas(Trap::DeadNvlink) ? kDeadNvlinkShare : 1);
   if (!usesNetwork(call)) return nvlink;
-  if (call.anyHas(Trap::TcpFallback)) return kTcpBusBandwidth;
-  return std::min(nvlink, networkBandwidth(call, collective, member));
+  if (fallsBackToTcp(call)) return kTcpBusBandwidth;
+  return std::min(nvlink, networkBandwidth(call, collective, member) * fabricShare(call));
 }
 
 }  // namespace
 
 bool usesNetwork(const Invocation& call) {
   return call.trays.size() > 1 && (!nvlinkAcrossTrays(call) || traysByRack(call).size() > 1);
+}
+
+bool usesSockets(const Invocation& call, const Tray& tray) {
+  return tray.has(Trap::TcpFallback) ||
+         (!tray.cabled.empty() && std::ranges::none_of(ncclPortsOf(call, tray), &RdmaPort::up));
+}
+
+bool fallsBackToTcp(const Invocation& call) {
+  const auto lacksRdma = [&](const Tray& tray) { return usesSockets(call, tray); };
+  return call.anyHas(Trap::TcpFallback) ||
+         (usesNetwork(call) && std::ranges::any_of(call.trays, lacksRdma));
+}
+
+/// NCCL leaves out the ports that are down, and gives each of the others as much to carry.
+double fabricShare(const Invocation& call) {
+  if (!usesNetwork(call) || fallsBackToTcp(call)) return 1;
+  double least = 1;
+  for (const Tray& tray : call.trays) {
+    if (tray.cabled.empty()) continue;
+    const auto ports = ncclPortsOf(call, tray);
+    const auto up = static_cast<double>(std::ranges::count_if(ports, &RdmaPort::up));
+    for (const RdmaPort& port : ports) {
+      if (!port.up()) continue;
+      least = std::min(least, port.usableShare() * up / static_cast<double>(ports.size()));
+    }
+  }
+  return least;
 }
 
 double busBandwidth(const Invocation& call, Collective collective) {

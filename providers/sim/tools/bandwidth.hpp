@@ -17,6 +17,15 @@ enum class Collective : std::uint8_t { AllReduce, AllGather, ReduceScatter, AllT
 /// True if the trays are in several racks, or were told not to use the NVLinks between them.
 bool usesNetwork(const Invocation& call);
 
+/// Whether NCCL finds no RDMA device that it may use on a tray, or on any tray of a job that needs
+/// one.
+bool usesSockets(const Invocation& call, const Tray& tray);
+bool fallsBackToTcp(const Invocation& call);
+
+/// The share of a sound fabric's bandwidth that NCCL gets. 0 if a port that it uses is up and
+/// cannot reach its peers, which ends the job.
+double fabricShare(const Invocation& call);
+
 /// In GB/s, for the largest messages, without noise.
 double busBandwidth(const Invocation& call, Collective collective);
 

@@ -48,7 +48,7 @@ std::string ncclDevices(const Invocation& call) {
   if (call.variable("NCCL_DEBUG") != "INFO") return text;
   for (const Tray& tray : call.trays) {
     text += fmt::format("{0}:{1}:{1} [0] NCCL INFO Using network {2}\n", tray.name,
-                        ncclPid(call, tray, 0), tray.has(Trap::TcpFallback) ? "Socket" : "IB");
+                        ncclPid(call, tray, 0), usesSockets(call, tray) ? "Socket" : "IB");
   }
   return text;
 }
@@ -60,6 +60,30 @@ constexpr const char* kNcclColumns =
     "   algbw   busbw #wrong\n"
     "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)            (us)"
     "  (GB/s)  (GB/s)\n";
+
+std::string ncclFailure(const Invocation& call, const Tray& tray, bool xid) {
+  return fmt::format(
+      "{0}: Test {1} failure common.cu:400 '{2}'\n .. {0} pid {3}: Test failure "
+      "common.cu:600\n",
+      tray.name, xid ? "CUDA" : "NCCL",
+      xid ? "uncorrectable ECC error encountered"
+          : "remote process exited or there was a network error",
+      ncclPid(call, tray, weakGpuOf(tray.name)));
+}
+
+/// The first message is never acknowledged.
+Forecast failToConnect(const Invocation& call, Transcript& out) {
+  constexpr int kNcclError = 3;
+  const Duration end = durationOf(2 * kNcclStartSeconds);
+  const Tray& tray = call.tray();
+  if (!call.variable("NCCL_DEBUG").empty()) {
+    out.add(end, fmt::format("{0}:{1}:{1} [0] NCCL WARN NET/IB : Got completion with error 12, "
+                             "opcode 0, len 0, vendor err 129\n",
+                             tray.name, ncclPid(call, tray, 0)));
+  }
+  out.add(end, ncclFailure(call, tray, false));
+  return {end, kNcclError};
+}
 
 Forecast runNcclTest(const Invocation& call, Transcript& out) {
   const NcclTest test = ncclTestOf(call);
@@ -80,6 +104,7 @@ Forecast runNcclTest(const Invocation& call, Transcript& out) {
                             factor, iterations) +
                     ncclDevices(call) + kNcclColumns);
   }
+  if (peak == 0) return failToConnect(call, out);
   double seconds = kNcclStartSeconds;
   double sum = 0;
   std::uint64_t halves = 0;
@@ -115,15 +140,7 @@ Traps ncclExposes(const Invocation& call) {
 }
 
 std::string ncclLastWords(const Invocation& call, const Death& death) {
-  const bool xid = death.xid;
-  const Tray& tray = xid ? call.trays[death.node] : call.tray();
-  return fmt::format(
-      "{0}: Test {1} failure common.cu:400 '{2}'\n .. {0} pid {3}: Test failure "
-      "common.cu:600\n",
-      tray.name, xid ? "CUDA" : "NCCL",
-      xid ? "uncorrectable ECC error encountered"
-          : "remote process exited or there was a network error",
-      ncclPid(call, tray, weakGpuOf(tray.name)));
+  return ncclFailure(call, death.xid ? call.trays[death.node] : call.tray(), death.xid);
 }
 
 }  // namespace

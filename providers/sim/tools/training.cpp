@@ -44,10 +44,14 @@ class TrainingLog {
 
   double length() const { return endOfStep(pace_.steps) + 2; }
 
-  void write() {
+  void writeLaunch() {
     record(0, "launch",
            fmt::format(R"("nodeRank":{},"nodes":{},"model":"{}","size":"{}")", call_.node,
                        call_.trays.size(), pace_.size.model, pace_.size.size));
+  }
+
+  void write() {
+    writeLaunch();
     for (int gpu = 0; gpu < kTrayGpus; ++gpu) start(gpu);
     const std::set<std::uint64_t> checks = reportedChecks();
     const std::set<std::uint64_t> checkpoints = powersOfTwoTimes(pace_.size.checkpointEvery);
@@ -177,6 +181,11 @@ Forecast runTraining(const Invocation& call, Transcript& out) {
     return {{}, 2};
   }
   TrainingLog log(call, *pace, out);
+  if (fabricShare(call) == 0) {
+    log.writeLaunch();
+    log.writeDeath(kRanksMeetSeconds, false);
+    return {durationOf(kRanksMeetSeconds), 1};
+  }
   if (out.reaches({})) log.write();
   return {durationOf(log.length())};
 }

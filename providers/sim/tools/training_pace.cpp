@@ -49,8 +49,9 @@ std::optional<TrainingPace> trainingPace(const Invocation& call) {
     if (!tray.faults.empty())
       slowest = std::max(slowest, computeSlowdown(tray, weakGpuOf(tray.name)));
   }
+  const double share = fabricShare(call);
   const double wait = (trayWait + kWaitGrowthPerDoubling * std::log2(call.trays.size())) *
-                      (call.anyHas(Trap::TcpFallback) ? kTcpWaitFactor : 1);
+                      (fallsBackToTcp(call) ? kTcpWaitFactor : 1) / (share > 0 ? share : 1);
   const double seconds = compute * (slowest + wait);
   const double timed = std::ceil(call.number("--seconds", 0, 0, 1e8) / seconds);
   const double steps = call.number("--steps", std::max(timed, kFewestTimedSteps), 1, 1e9);

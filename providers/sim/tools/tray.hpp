@@ -2,6 +2,7 @@
 
 // A compute tray as its programs see it.
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -44,6 +45,9 @@ struct GpuReading {
 /// `level` is from 0, idle, to 1.
 GpuReading gpuReading(Hardware hardware, double level, bool overheats);
 
+/// What is left to traffic that has to cross from one rail to another.
+inline constexpr double kCrossRailShare = 0.7;
+
 /// Each is a share of the port's designed speed.
 struct PortCondition {
   double link = 1;   // Of its own cable; 0 while that is down.
@@ -60,6 +64,7 @@ struct RdmaPort {
 
   bool up() const { return condition.link > 0; }
   double linkGbps() const { return gbps * condition.link; }
+  double usableShare() const { return std::min(condition.link, condition.reach); }
 };
 
 /// The rate that a host gives for it, which is a resting value while it is down.
