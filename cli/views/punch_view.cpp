@@ -6,23 +6,9 @@
 
 #include "cli/views/output.hpp"
 #include "engine/base/text.hpp"
+#include "engine/domain/delivery/csv.hpp"
 
 namespace rackform::cli {
-namespace {
-
-/// Where lists are separated by semicolons, a spreadsheet starts a cell after each of those too.
-std::string punchCell(const std::string& text) {
-  std::string cell;
-  bool atStart = true;
-  for (const char c : printable(text)) {
-    if (atStart && (c == '=' || c == '+' || c == '-' || c == '@')) cell += '\'';
-    atStart = c == ';' || (atStart && (c == ' ' || c == '"'));
-    cell.append(c == '"' ? 2 : 1, c);
-  }
-  return cell.find_first_of(",;\"") == std::string::npos ? cell : '"' + cell + '"';
-}
-
-}  // namespace
 
 std::string punchCsv(const std::vector<floor::PunchItem>& items) {
   std::string text = "rack,slot,serial,port,what to do,name,mac,reason\r\n";
@@ -31,7 +17,7 @@ std::string punchCsv(const std::vector<floor::PunchItem>& items) {
                       serial,       chore.port,
                       chore.action, device->name,
                       mac,          chore.reason};
-    for (auto& cell : cells) cell = punchCell(cell);
+    for (auto& cell : cells) cell = delivery::csvCell(cell);
     text += joined(cells, ",") + "\r\n";
   }
   return text;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/base/text.hpp"
+
 namespace rackform::delivery {
 namespace {
 
@@ -66,6 +68,18 @@ std::vector<CsvRow> parseCsv(std::string_view text, char separator) {
     if (row.badQuotes || !std::ranges::all_of(row.cells, isBlank)) rows.push_back(std::move(row));
   }
   return rows;
+}
+
+// Where lists are separated by semicolons, a spreadsheet starts a cell after each of those too.
+std::string csvCell(std::string_view text) {
+  std::string cell;
+  bool atStart = true;
+  for (const char c : printable(text)) {
+    if (atStart && (c == '=' || c == '+' || c == '-' || c == '@')) cell += '\'';
+    atStart = c == ';' || (atStart && (c == ' ' || c == '"'));
+    cell.append(c == '"' ? 2 : 1, c);
+  }
+  return cell.find_first_of(",;\"") == std::string::npos ? cell : '"' + cell + '"';
 }
 
 std::string_view withoutPadding(std::string_view cell) {

@@ -16,6 +16,9 @@ struct CsvRow {
 /// of a cell, spaces aside. Rows with nothing but blanks are left out. It never fails.
 std::vector<CsvRow> parseCsv(std::string_view text, char separator);
 
+/// As a cell of a row with commas, which no spreadsheet takes for a formula.
+std::string csvCell(std::string_view text);
+
 /// Without the spaces around it, the no-break and invisible ones too.
 std::string_view withoutPadding(std::string_view cell);
 
