@@ -9,6 +9,7 @@
 
 #include "engine/base/names.hpp"
 #include "engine/contract/fabric.hpp"
+#include "engine/contract/fabric_infiniband.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -94,7 +95,10 @@ void describeFabrics(sim::Description& description, const Site& site) {
   }
   for (auto& device : description.devices) {
     const auto found = fabricOf.find(device.name);
-    if (found != fabricOf.end()) device.fabric = *found->second;
+    if (found == fabricOf.end()) continue;
+    device.fabric = *found->second;
+    const auto& subnet = site.fabrics.at(device.fabric)->infiniBand;
+    device.limitedByDefault = subnet && subnet->defaultMembership == Membership::Limited;
   }
 }
 

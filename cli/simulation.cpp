@@ -26,6 +26,7 @@ class StandInSecrets final : public Secrets {
   std::string reveal(const SecretRef& reference) override {
     if (reference.name == kFactoryReference) return sim::kFactoryPassword;
     if (reference.name == kSwitchFactoryReference) return sim::kSwitchOsFactoryPassword;
+    if (const char* key = standInSubnetKey(reference)) return key;
     if (reference.name == kLoginKeyReference) {
       static const std::string key = sim::newPrivateKey();
       return key;
@@ -285,6 +286,7 @@ std::unique_ptr<sim::Attachment> rehearse(Site& site, const std::filesystem::pat
   substituteHosts(site, attachment->hostAddresses());
   substituteSwitches(site, attachment->switchApiAddresses(), attachment->hostAddresses());
   substituteApis(site, attachment->switchApiAddresses());
+  substituteSubnetKeys(site);
   return attachment;
 }
 

@@ -12,7 +12,7 @@ build_packages=(
 test_packages=(
   python3-pytest python3-pytest-xdist python3-jsonschema python3-sushy python3-yaml
   age busybox chromium dnsmasq-base dpkg-dev file iproute2 libopenmpi-dev openmpi-bin
-  openssh-client openssh-server openssl procps redfishtool
+  ibsim-utils infiniband-diags opensm openssh-client openssh-server openssl procps redfishtool
 )
 lint_packages=(clang-format-19 clang-tidy-19 git mypy python3 shellcheck)
 

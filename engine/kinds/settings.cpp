@@ -99,7 +99,7 @@ class SettingsList {
   }
 
   std::string secretText(std::optional<SecretRef> secret) const {
-    if (!secret) return "";
+    if (!secret || (secret->name.empty() && secret->command.empty())) return "";
     if (secret->source == SecretRef::Source::Exec) {
       // The arguments stay hidden, yet a change to them, or to where they run, must show.
       const auto call = fromSite(secret->directory) + '\0' + joined(secret->command, {"\0", 1});

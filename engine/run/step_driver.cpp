@@ -29,13 +29,16 @@ Duration backOff(int tries) {
   return std::min<Duration>(1s * (1 << std::min(tries, 6)), 60s);
 }
 
-Verdict verdictOfHold(const Step& step, const std::map<std::string, Hold>& holds) {
+Verdict verdictOfHold(const Step& step, const Environment& environment) {
+  const auto holds = environment.store.holds();
   for (const auto& device : step.targets) {
     if (holds.contains(device)) return heldVerdict(holds.at(device));
   }
   for (const auto& device : step.cuts) {
     if (!holds.contains(device)) continue;
-    return {Outcome::Blocked, fmt::format("it would cut {}, which is held", device),
+    const bool service = environment.site.inventory.at(device).role == Role::Service;
+    return {Outcome::Blocked,
+            fmt::format("it would {} {}, which is held", service ? "change" : "cut", device),
             Remedy::Status};
   }
   return heldVerdict({.by = "an operator"});  // It has been released since.
@@ -165,7 +168,7 @@ void StepDriver::start(const Report& ready) {
     return;
   }
   if (permission == Store::Permission::Held) {
-    end(verdictOfHold(step_, environment_.store.holds()));
+    end(verdictOfHold(step_, environment_));
     return;
   }
   journalled_ = true;

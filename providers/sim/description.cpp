@@ -15,7 +15,7 @@ BOOST_DESCRIBE_STRUCT(DeviceDescription, (),
                       (name, hardware, rack, trayIndex, slot, username, address, extraBios,
                        hostUsername, hostAddress, blankDisk, parent, cooling, serial, bmcMac,
                        hostMac, switchOs, switchApiAddress, serverHost, minimumLitersPerMinute,
-                       maximumSupplyCelsius, fabric, release, password))
+                       maximumSupplyCelsius, fabric, release, password, limitedByDefault))
 BOOST_DESCRIBE_STRUCT(Network, (), (ethernet, ports, portCount, portGbps))
 BOOST_DESCRIBE_STRUCT(SwitchDescription, (), (name, leaf))
 BOOST_DESCRIBE_STRUCT(CableDescription, (), (lower, lowerPort, upper, upperPort, gbps))

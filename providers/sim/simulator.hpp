@@ -105,6 +105,7 @@ struct DeviceDescription {
   std::string release;  // Of its software. Empty for the newest that is simulated.
   /// Takes the place of the factory's, as on a device that someone has set up.
   std::string password;
+  bool limitedByDefault = false;  // A UFM has been set up with limited default membership.
 
   bool runsLinux() const { return isComputeTray(hardware) || serverHost; }
 };
