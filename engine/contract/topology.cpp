@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/contract/fabric.hpp"
+#include "engine/contract/fabric_infiniband.hpp"
 #include "engine/contract/site.hpp"
 #include "engine/domain/placement/exports.hpp"
 
@@ -13,6 +14,10 @@ std::string partitionOn(const Fabric* fabric, const std::string& host) {
   if (fabric == nullptr) return {};
   const auto found = fabric->partitionOf.find(host);
   return found == fabric->partitionOf.end() ? "" : found->second;
+}
+
+bool cutsOffOthers(const Fabric& fabric) {
+  return fabric.infiniBand && fabric.infiniBand->defaultMembership == Membership::Limited;
 }
 
 }  // namespace
@@ -40,6 +45,7 @@ placement::Topology topologyOf(const Site& site) {
     if (const auto node = cabled.find(device.name); node != cabled.end()) {
       tray.leafGroup = node->second->leafGroup;
       tray.pod = std::max(node->second->pod, 1);
+      tray.cutOff = tray.partition.empty() && cutsOffOthers(*scaleOut);
     }
     topology.trays.push_back(std::move(tray));
   }

@@ -11,8 +11,12 @@
 namespace rackform::kinds {
 namespace {
 
+struct DesignedNetwork : Network {
+  std::vector<std::string> likelyPorts;  // A default for `ports`, which a site may overrule.
+};
+
 /// What all the trays on a fabric have alike. The rest is left empty or 0.
-Network designedNetwork(const Fabric& scaleOut) {
+DesignedNetwork designedNetwork(const Fabric& scaleOut) {
   const fabric::Design& design = scaleOut.design;
   std::map<int, std::vector<const fabric::Cable*>> byTray;
   std::set<int> rates;
@@ -33,7 +37,8 @@ Network designedNetwork(const Fabric& scaleOut) {
     counts.insert(names.size());
     lists.insert(std::move(names));
   }
-  Network network{.fabric = std::string(nameOf(scaleOut.type))};
+  DesignedNetwork network;
+  network.fabric = nameOf(scaleOut.type);
   if (rates.size() == 1) network.portGbps = *rates.begin();
   if (counts.size() == 1) network.portsPerTray = static_cast<int>(*counts.begin());
   // Spectrum-X names interfaces, and a site's own plan may have the labels on the trays.
@@ -41,8 +46,12 @@ Network designedNetwork(const Fabric& scaleOut) {
     return port.starts_with("mlx5_") ||
            (scaleOut.demand && scaleOut.type == Fabric::Type::InfiniBand);
   };
-  if (lists.size() == 1 && std::ranges::all_of(*lists.begin(), isDevice)) {
-    network.ports = *lists.begin();
+  if (lists.size() != 1) return network;
+  const auto& names = *lists.begin();
+  if (std::ranges::all_of(names, isDevice)) network.ports = network.likelyPorts = names;
+  // What gives an interface the name eth_p0_r0 calls its device roce_p0_r0.
+  if (std::ranges::all_of(names, [](const auto& name) { return name.starts_with("eth_p"); })) {
+    for (const auto& name : names) network.likelyPorts.push_back("roce" + name.substr(3));
   }
   return network;
 }
@@ -50,7 +59,7 @@ Network designedNetwork(const Fabric& scaleOut) {
 /// Fills in what `network`, as it was written in `node`, leaves out.
 void adoptFabric(Network& network, const Node& node, const Fabric& scaleOut,
                  config::Diagnostics& errors) {
-  const Network designed = designedNetwork(scaleOut);
+  const DesignedNetwork designed = designedNetwork(scaleOut);
   const auto refuse = [&](const char* key, const std::string& has) {
     errors.add(node[key],
                fmt::format("this contradicts the Fabric {} at {}, which {}; leave '{}' out",
@@ -71,7 +80,7 @@ void adoptFabric(Network& network, const Node& node, const Fabric& scaleOut,
     refuse("portGbps", fmt::format("runs at {:g} Gb/s", designed.portGbps));
   }
   network.fabric = designed.fabric;
-  if (network.ports.empty()) network.ports = designed.ports;
+  if (network.ports.empty()) network.ports = designed.likelyPorts;
   if (network.portsPerTray == 0) network.portsPerTray = designed.portsPerTray;
   if (network.portGbps == 0) network.portGbps = designed.portGbps;
 }

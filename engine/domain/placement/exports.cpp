@@ -33,9 +33,9 @@ std::string fitted(const std::string& name, std::size_t longest = kLongestLabel)
   return kept.substr(0, longest - kDigits) + sha256(name).substr(0, kDigits);
 }
 
-/// The switches above a tray, the nearest first. None if the fabric does not reach it.
+/// The switches above a tray, the nearest first. None if it has no fabric to use.
 std::vector<std::string> tiersAbove(const Topology& topology, const Tray& tray) {
-  if (tray.leafGroup == 0) return {};
+  if (tray.leafGroup == 0 || tray.cutOff) return {};
   const auto prefix = tray.partition.empty() ? "" : fitted(tray.partition, kLongestPrefix) + "-";
   std::vector<std::string> tiers{fmt::format("{}group-{:02}", prefix, tray.leafGroup),
                                  fmt::format("{}pod-{:02}", prefix, tray.pod)};

@@ -17,6 +17,7 @@ struct Tray {
   int leafGroup = 0;            // From 1, like the pod; 0 if it is on no scale-out fabric.
   int pod = 0;
   std::string partition;  // Of the scale-out fabric. Empty for the hosts that are in none.
+  bool cutOff = false;    // It is in no partition, on a fabric where such hosts reach nobody.
 
   /// Its NVLink domain: "r001", or "r001.blue" for a partition of that rack.
   std::string domain() const {
@@ -31,8 +32,10 @@ struct Topology {
   /// the order of every job's ranks.
   std::vector<Tray> trays;
 
-  /// Whether there is a scale-out fabric, and it does not reach this tray.
-  bool isOffFabric(const Tray& tray) const { return !fabric.empty() && tray.leafGroup == 0; }
+  /// Whether there is a scale-out fabric, and this tray cannot use it.
+  bool isOffFabric(const Tray& tray) const {
+    return !fabric.empty() && (tray.leafGroup == 0 || tray.cutOff);
+  }
 };
 
 /// Puts trays, given in the order of their names, in that of Topology::trays.

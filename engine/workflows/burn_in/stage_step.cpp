@@ -59,6 +59,9 @@ class StageRuling {
       const StageResult* failed = spoilsGroups(found->second, suite);
       if (failed != nullptr && !decided) {
         record(tray->name, {.reason = "left out after " + failed->stage});
+      } else if (context_.wiring().isCutOff(tray->name, stage_.stage->scope)) {
+        if (decided && result->second.grade == Grade::Pass) continue;
+        record(tray->name, {.reason = "it is in no partition, so it can reach no other tray"});
       } else if (failed == nullptr && (!decided || result->second.grade == Grade::Pass)) {
         members_.push_back({tray, decided});
       }

@@ -76,6 +76,10 @@ std::string Wiring::partitionOf(const std::string& tray, Scope scope) const {
   return own.partition.empty() ? "" : "the partition " + own.partition;
 }
 
+bool Wiring::isCutOff(const std::string& tray, Scope scope) const {
+  return scope >= Scope::Fabric && trayNamed(tray).cutOff;
+}
+
 void Wiring::sortForRanks(Trays& trays) const {
   std::ranges::stable_sort(trays, {}, [&](const Device* tray) {
     const auto found = positions_.find(tray->name);

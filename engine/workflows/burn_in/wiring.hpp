@@ -20,6 +20,9 @@ class Wiring {
   /// of the rack, or of the site.
   std::string partitionOf(const std::string& tray, Scope scope) const;
 
+  /// Whether no test of this scope can join it to any other tray.
+  bool isCutOff(const std::string& tray, Scope scope) const;
+
   /// As `place` orders them.
   void sortForRanks(Trays& trays) const;
 

@@ -1,4 +1,5 @@
 #include "engine/contract/fabric.hpp"
+#include "engine/contract/fabric_infiniband.hpp"
 #include "engine/domain/judge/port_figures.hpp"
 #include "engine/workflows/burn_in/wiring.hpp"
 #include "tests/unit/burn_in/lab.hpp"
@@ -42,7 +43,7 @@ TEST_CASE("burn-in's network comes from the Fabric") {
 
   const Network spectrumX = burnInOn(kSpectrumX, "").burnIn.network;
   CHECK(spectrumX.fabric == "spectrum-x");
-  CHECK(spectrumX.ports.empty());
+  CHECK(spectrumX.ports.at(5) == "roce_p1_r1");
   CHECK(spectrumX.portsPerTray == 8);
   CHECK(spectrumX.environment.contains("NCCL_IB_ADAPTIVE_ROUTING"));
 }
@@ -110,6 +111,20 @@ TEST_CASE("groups stay inside partitions, and have their trays in the placement'
         std::set<Names>{{"r2-c05", "r1-c01", "r1-c02"},
                         {"r2-c01", "r2-c02", "r2-c03", "r2-c04", "r2-c06", "r1-c03", "r1-c05",
                          "r1-c04", "r1-c06"}});
+}
+
+TEST_CASE("trays that a limited default partition cuts off are not tested across racks") {
+  Lab lab;
+  Fabric& scaleOut = addFabric(lab, Fabric::Type::InfiniBand);
+  scaleOut.infiniBand = std::make_shared<InfiniBandIntent>(
+      InfiniBandIntent{.defaultMembership = Membership::Limited});
+  for (const auto& tray : lab.site.inventory.devices()) {
+    if (tray.number < 6) scaleOut.partitionOf[tray.name] = "blue";
+  }
+  lab.apply();
+  CHECK(lab.traysThatAre(burn_in::Standing::NotAccepted) == "r[1-2]-c06");
+  CHECK(says(lab.standingOf("r1-c06").reason, "it is in no partition"));
+  CHECK(lab.world.count("across") == 1);
 }
 
 TEST_CASE("a failure is narrowed inside its partition, and a lone tray is told why it cannot be") {
