@@ -26,7 +26,6 @@ rackform_library(providers/boot LINKS rackform_clients)
 rackform_library(providers/dhcp LINKS rackform_clients)
 rackform_library(providers/infiniband LINKS rackform_clients)
 rackform_library(providers/cumulus LINKS rackform_clients)
-rackform_library(providers/nvlink LINKS rackform_clients)
 rackform_library(providers/sim LINKS rackform_base OpenSSL::SSL PkgConfig::libssh)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -34,7 +33,7 @@ add_executable(rackform ${cli_sources})
 target_compile_definitions(rackform PRIVATE RACKFORM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rackform PRIVATE rackform_kinds rackform_workflows rackform_state
                       rackform_redfish rackform_node rackform_nvos rackform_boot rackform_dhcp
-                      rackform_infiniband rackform_cumulus rackform_nvlink rackform_sim
+                      rackform_infiniband rackform_cumulus rackform_sim
                       CLI11::CLI11 ZLIB::ZLIB)
 
 option(RACKFORM_TESTS "Build the tests and benchmarks" ON)

@@ -10,6 +10,7 @@
 #include "engine/base/names.hpp"
 #include "engine/contract/fabric.hpp"
 #include "engine/contract/fabric_infiniband.hpp"
+#include "engine/contract/fabric_nvlink.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -94,6 +95,10 @@ void describeFabrics(sim::Description& description, const Site& site) {
     for (const auto& device : declared->devices) fabricOf[device] = &name;
   }
   for (auto& device : description.devices) {
+    if ((device.switchOs || sim::isComputeTray(device.hardware)) &&
+        nvlinkDomainOf(site, device.rack) != nullptr) {
+      device.fabric = nvlinkFabricOf(site)->name;
+    }
     const auto found = fabricOf.find(device.name);
     if (found == fabricOf.end()) continue;
     device.fabric = *found->second;

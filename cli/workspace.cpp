@@ -21,6 +21,7 @@
 #include "engine/workflows/burn_in/quarantine.hpp"
 #include "engine/workflows/burn_in/runner.hpp"
 #include "engine/workflows/burn_in/suite.hpp"
+#include "engine/workflows/nvlink/runner.hpp"
 #include "engine/workflows/reconcile.hpp"
 #include "providers/boot/boot_provider.hpp"
 #include "providers/clients/site_secrets.hpp"
@@ -28,7 +29,6 @@
 #include "providers/dhcp/dhcp_provider.hpp"
 #include "providers/infiniband/infiniband_provider.hpp"
 #include "providers/node/node_provider.hpp"
-#include "providers/nvlink/nvlink_provider.hpp"
 #include "providers/nvos/nvos_provider.hpp"
 #include "providers/redfish/redfish_provider.hpp"
 #include "providers/state/sqlite_store.hpp"
@@ -56,7 +56,6 @@ class ProviderSet {
     add(dhcp::makeProvider(site, secrets, notes, clock));
     add(infiniband::makeProvider(site, secrets, notes, clock, providers_));
     add(cumulus::makeProvider(site, secrets, notes, clock, providers_));
-    add(nvlink::makeProvider(site, secrets, notes, clock, providers_));
   }
 
   explicit ProviderSet(std::unique_ptr<Provider> only) { add(std::move(only)); }
@@ -288,6 +287,7 @@ const Environment& Workspace::connect() {
       wiring.environment.emplace(Environment{site, set.providers(), state, clock, *wiring.secrets,
                                              countInterrupts(), &hungUp(), simulated()});
   set.add(burn_in::makeRunner(environment));
+  set.add(nvlink::makeRunner(environment));
   return environment;
 }
 

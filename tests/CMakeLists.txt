@@ -38,6 +38,7 @@ target_sources(test_firmware PRIVATE unit/clients/fixtures.cpp unit/clients/loop
 rackform_unit_tests(nvos rackform_nvos rackform_kinds)
 target_sources(test_nvos PRIVATE unit/clients/fixtures.cpp unit/clients/loopback_server.cpp)
 rackform_unit_tests(cumulus rackform_cumulus rackform_kinds rackform_plan rackform_sim)
+rackform_unit_tests(nvlink rackform_nvos rackform_kinds)
 rackform_unit_tests(boot rackform_boot rackform_kinds rackform_state)
 rackform_unit_tests(dhcp rackform_dhcp rackform_kinds)
 rackform_unit_tests(settings rackform_node rackform_kinds)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/text.hpp"
+#include "engine/contract/fabric_nvlink.hpp"
 
 namespace rackform::on_host {
 namespace {
@@ -13,8 +14,11 @@ std::string asDropIn(const std::string& lines) {
 
 /// Trays that are out keep their lines: IMEX refuses peers whose lists differ, so a list that
 /// followed the lifecycle would restart the whole rack's daemons for each repair.
-std::string imexPeersOf(const Site& site, const std::string& rack) {
-  auto trays = site.inventory.devicesIn(rack, Role::Compute);
+std::string imexPeersOf(const Site& site, const Device& device) {
+  auto trays = site.inventory.devicesIn(device.rack, Role::Compute);
+  std::erase_if(trays, [&](const Device* tray) {
+    return nvlinkPartitionOf(site, tray->name) != nvlinkPartitionOf(site, device.name);
+  });
   std::ranges::stable_sort(trays, {}, &Device::slot);
   std::string peers;
   for (const Device* tray : trays) {
@@ -30,7 +34,7 @@ std::vector<NodeSettings::File> filesOf(const Site& site, const Device& device) 
   if (!settings) return {};
   std::vector<NodeSettings::File> files = settings->files;
   if (settings->imexPeers && !device.rack.empty()) {
-    files.push_back({.path = kImexPeers, .content = imexPeersOf(site, device.rack)});
+    files.push_back({.path = kImexPeers, .content = imexPeersOf(site, device)});
   }
   return files;
 }

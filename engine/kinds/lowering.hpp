@@ -27,6 +27,7 @@ struct RackModel {
   };
 
   std::map<Role, Group> groups;
+  std::string nvlinkTopology;
   bool usable = true;  // False after a mistake that leaves a count unknown.
 };
 

@@ -38,7 +38,7 @@ void seatDpus(const Node& count, RackModel& model, config::Diagnostics& errors) 
 void lowerRackModel(const Document& document, Lowering& lowering) {
   lowering.checkReference(document.spec()["compute"]["gpu"], "GpuModel",
                           lowering.site.catalog.gpus);
-  RackModel model;
+  RackModel model{.nvlinkTopology = textOf(document.spec()["nvlinkTopology"])};
   std::set<int> takenSlots;
   for (const auto& kind : kRackGroups) {
     const Node& spec = document.spec()[kind.key];

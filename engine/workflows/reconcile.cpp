@@ -15,6 +15,7 @@
 #include "engine/workflows/burn_in/planning.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
 #include "engine/workflows/floor/punch_list.hpp"
+#include "engine/workflows/nvlink/planning.hpp"
 
 namespace rackform {
 namespace {
@@ -129,6 +130,7 @@ Reading readAndPlan(const std::set<std::string>& devices, const Environment& env
                    store.leftInVisits(), environment.clock.now(), eraseConsent,
                    std::move(supplying), owedBoots(reading.sightings, environment.site, store),
                    leftBooting(reading.sightings, store, environment.clock.now())});
+  if (nvlink::addToPlan(plan, reading.sightings, environment)) estimateAgain(plan);
   for (auto& [device, verdict] : plan.obstacles) verdict.reason = environment.safe(verdict.reason);
   plan.id = randomHex(kPlanIdBytes);
   plan.createdAt = environment.clock.now();
@@ -250,6 +252,7 @@ Plan planOffline(const std::set<std::string>& devices, const Site& site,
   }
   trustServiceIfLeftOut(circumstances.supplying, devices, site);
   Plan plan = makePlan(sightings, site, providers, circumstances);
+  if (nvlink::addToOfflinePlan(plan, site, providers)) estimateAgain(plan);
   if (site.burnIn.declared) {
     const auto stages = burn_in::stagesOf(site.burnIn.suite, site);
     burn_in::addStages(plan,

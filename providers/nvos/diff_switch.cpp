@@ -15,6 +15,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kPowerCycleTime = 8min + 30s;
+constexpr Duration kControllerStart = 1min;
+
+std::string secondControllerText(const std::string& leader) {
+  return fmt::format(
+      "it runs an NVLink controller, and its rack's leader is {}; name it under the Fabric's "
+      "'leaders', or run 'nv set cluster state disabled' on it",
+      leader);
+}
 
 /// One part that has yet to be installed, power-cycled or verified.
 struct Install {
@@ -43,7 +51,10 @@ class SwitchDiffer {
     } else if (state_.unfinished.unsaved) {
       add(saveStep("save-password")).fields = {{"nvos.password", "(applied)", "(saved)"}};
     }
-    if (state_.assumed || !state_.login.expired) diffSoftware();
+    if (state_.assumed || !state_.login.expired) {
+      diffSoftware();
+      diffCluster();
+    }
     return std::move(diff_);
   }
 
@@ -266,6 +277,84 @@ class SwitchDiffer {
       diff_.notices.push_back(fmt::format(
           "another {} is installed, and its next power cycle activates that", entry.first));
     }
+  }
+
+  /// It follows the firmware, whose power cycle the controller need then not come back from.
+  void diffCluster() {
+    using State = Controller::State;
+    const auto* domain = nvlinkDomainOf(site_, device_.rack);
+    const auto& [controller, topology, unsaved, restartOwed] = state_.cluster;
+    if (domain == nullptr) return;
+    if (domain->leader != device_.name) {
+      if (controller.state != State::Disabled) block(secondControllerText(domain->leader));
+      return;
+    }
+    const bool cycles = std::ranges::count(diff_.changes, "nvos-power-cycle", &Change::key) > 0;
+    const auto first = diff_.changes.size();
+    if (controller.state == State::Disabled) {
+      add(step("enable-cluster", verb::kEnableCluster, "enable the NVLink cluster", 10s));
+    }
+    if (controller.state == State::Disabled || unsaved) {
+      Change& save = add(step("save-cluster", verb::kSaveCluster, "save NVOS's configuration", 1s));
+      if (controller.state != State::Disabled) {
+        save.fields = {{"nvlink.cluster", "(applied)", "(saved)"}};
+      }
+    }
+    if (controller.state != State::Configured || restartOwed ||
+        (!topology.empty() && topology != domain->topology)) {
+      configureController(domain->topology);
+    } else if (topology.empty()) {
+      add(readTopologyStep("adopt", domain->topology)).fields = {
+          {"nvlink.knownTopology", "(never read)", domain->topology}};
+    } else if (cycles) {
+      Step await = step("await-controller", verb::kAwaitController,
+                        "wait for the NVLink controller", kControllerStart);
+      await.claims.clear();
+      await.writes = false;
+      append({.key = "nvos-await-controller", .verify = std::move(await)});
+    }
+    if (controller.state == State::Configured) return;
+    auto& fields = diff_.changes.at(first).fields;
+    fields.push_back({"nvlink.controller", controller.text(), "configured"});
+    if (state_.assumed) fields.back().from.reset();
+  }
+
+  Step readTopologyStep(const std::string& purpose, const std::string& topology) const {
+    Step read = step("topology-" + purpose, verb::kReadTopology,
+                     purpose == "confirm" ? "wait for the NVLink controller, and read its topology"
+                                          : "read the NVLink topology",
+                     purpose == "adopt" ? Duration(5s) : kControllerStart);
+    read.arguments = {{"purpose", purpose}, {"topology", topology}};
+    return read;
+  }
+
+  /// Each step passes over what it finds in place, so the same chain mends any state.
+  void configureController(const std::string& topology) {
+    const ClusterState& cluster = state_.cluster;
+    const auto addStep = [&](const char* verb, const char* summary) -> Change& {
+      Step next = step(verb, verb, summary, 5s);
+      next.arguments["topology"] = topology;
+      next.completes = next.verb == verb::kStartController;
+      Change& change = add(std::move(next));
+      // A controller that has never been configured has no GPU to disturb.
+      change.rackWide = cluster.controller.state == Controller::State::Configured ||
+                        (!cluster.topology.empty() && cluster.topology != topology);
+      return change;
+    };
+    if (cluster.controller.state == Controller::State::Stopped) {
+      add(step("resume-controller", verb::kStartController, "start the NVLink controller", 5s));
+    }
+    add(readTopologyStep("edit", topology));
+    addStep(verb::kSendTopology, "send Fabric Manager's configuration");
+    Change& install = addStep(verb::kInstallTopology, "set the NVLink topology");
+    if (cluster.topology != topology || cluster.restartOwed) {
+      install.fields = {{kNvlinkTopologyField, {}, topology}};
+      if (!cluster.topology.empty() && !cluster.restartOwed)
+        install.fields[0].from = cluster.topology;
+    }
+    addStep(verb::kStopController, "stop the NVLink controller");
+    addStep(verb::kStartController, "start the NVLink controller");
+    add(readTopologyStep("confirm", topology));
   }
 
   const Site& site_;

@@ -5,7 +5,8 @@
 
 namespace rackform::nvos {
 
-/// Pure. The changes form one chain: password, each copy and install, one power cycle, the proof.
+/// Pure. The changes form one chain: password, each copy and install, one power cycle, the proof,
+/// and the NVLink controller.
 Diff diffSwitch(const Site& site, const Device& device, const Observation& observation);
 
 }  // namespace rackform::nvos

@@ -4,17 +4,23 @@
 #include <mutex>
 #include <set>
 
+#include "engine/domain/nvlink/cliques.hpp"
 #include "providers/clients/artifacts_bundles.hpp"
+#include "providers/clients/nvue_actions.hpp"
 #include "providers/nvos/diff_switch.hpp"
 #include "providers/nvos/hazards.hpp"
 #include "providers/nvos/payload.hpp"
 #include "providers/nvos/read_logs.hpp"
+#include "providers/nvos/render_cluster.hpp"
 #include "providers/nvos/steps.hpp"
 
 namespace rackform::nvos {
 namespace {
 
-class NvosProvider final : public Provider, public Flasher, public LogSource {
+class NvosProvider final : public Provider,
+                           public Flasher,
+                           public LogSource,
+                           public NvlinkController {
  public:
   NvosProvider(const Site& site, Secrets& secrets, Notes& notes, const Clock& clock,
                const Providers& others)
@@ -59,6 +65,10 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
     return diffSwitch(context_.site, context_.site.inventory.at(resource.device), observation);
   }
 
+  std::vector<RenderedFile> render(const Resource& resource) const override {
+    return renderCluster(context_.site, context_.site.inventory.at(resource.device));
+  }
+
   void preflight(const std::vector<const Step*>& steps) override {
     std::set<const Bundle*> verified;
     for (const Step* step : steps) {
@@ -75,7 +85,13 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
     Report report = call(&Verb::check, step, attempt);
     const bool aboutToWrite = report.state == Report::State::Ready &&
                               attempt.stage == Attempt::Stage::Fresh && !step.carriedFrom;
-    return aboutToWrite ? findHazard(others_, step, attempt).value_or(std::move(report)) : report;
+    if (!aboutToWrite) return report;
+    if (step.verb == verb::kEnableCluster) {
+      if (auto rival = findRival(step.targets.at(0)); !rival.empty()) {
+        return Report::ended({Outcome::Blocked, std::move(rival), Remedy::Explain});
+      }
+    }
+    return findHazard(others_, step, attempt).value_or(std::move(report));
   }
   Report start(const Step& step, const Attempt& attempt) override {
     return call(&Verb::start, step, attempt);
@@ -93,7 +109,7 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
 
   std::vector<Capability*> capabilitiesOf(const std::string& device) override {
     if (!slots_.contains(device)) return {};
-    // Capabilities are found by a cast, so this offers both. A second entry would offer each twice.
+    // Capabilities are found by a cast, so this offers all. A second entry would offer each twice.
     return {static_cast<Flasher*>(this)};
   }
 
@@ -113,7 +129,78 @@ class NvosProvider final : public Provider, public Flasher, public LogSource {
     }
   }
 
+  Domain readDomain(const std::string& leader) override {
+    return withSession(leader, [](SwitchSession& one) { return nvos::readDomain(one.api()); });
+  }
+
+  std::optional<nvlink::Partition> readPartition(const std::string& leader, int id) override {
+    return withSession(leader,
+                       [&](SwitchSession& one) { return nvos::readPartition(one.api(), id); });
+  }
+
+  std::string request(const std::string& leader, const Action& action) override {
+    return withSession(leader,
+                       [&](SwitchSession& one) { return requestAction(one.api(), action); });
+  }
+
+  Progress follow(const std::string& leader, const std::string& job) override {
+    using State = nvue::ActionJob::State;
+    const auto seen =
+        withSession(leader, [&](SwitchSession& one) { return nvue::readJob(one.api(), job); });
+    if (!seen) return {};
+    return {seen->state == State::Running, seen->state == State::Failed ? seen->words : ""};
+  }
+
+  std::optional<Verdict> hazardOf(const std::string& leader) override {
+    const auto hazard = findHazard(others_, {.id = leader + "/nvlink", .targets = {leader}},
+                                   {.firstLook = context_.clock.now()});
+    if (hazard && hazard->state != Report::State::Ended) {
+      throw Unreachable(hazard->verdict.reason, {.retryAfter = hazard->delay});
+    }
+    return hazard ? std::optional(hazard->verdict) : std::nullopt;
+  }
+
  private:
+  /// Whether a GPU of the rack has been given its place by some controller.
+  bool hasJoinedGpus(const std::string& rack) const {
+    for (const Device* tray : context_.site.inventory.devicesIn(rack, Role::Compute)) {
+      auto* host = others_.capability<HostProbe>(tray->name);
+      if (host == nullptr || tray->lifecycle != Lifecycle::Active) continue;
+      try {
+        const auto gpus = nvlink::parseGpus(host->probe(tray->name, nvlink::gpuQuery()));
+        if (std::ranges::any_of(gpus, [](auto& gpu) { return !gpu.cluster.empty(); })) return true;
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+        // A host that is silent says nothing either way.
+      }
+    }
+    return false;
+  }
+
+  /// Why enabling the cluster here might give the rack two controllers. Empty if it would not.
+  std::string findRival(const std::string& leader) {
+    const std::string& rack = context_.site.inventory.at(leader).rack;
+    std::string silent;
+    for (const Device* other : context_.site.inventory.devicesIn(rack, Role::Switch)) {
+      if (other->name == leader || !slots_.contains(other->name)) continue;
+      try {
+        const bool runs = withSession(other->name, [](SwitchSession& session) {
+          const Login& login = session.login();
+          return !(login.expired && login.credential == Credential::Factory) &&
+                 readController(session.api()).state != Controller::State::Disabled;
+        });
+        if (runs) return other->name + " already runs this rack's NVLink controller";
+      } catch (const Error&) {
+        silent = other->name;
+        if (valueOf(context_.notes.notes(silent), kRunsControllerNote).empty()) continue;
+        return silent + " ran this rack's NVLink controller, and cannot be read; if it is gone " +
+               "for good, give it the lifecycle rma";
+      }
+    }
+    if (silent.empty() || !hasJoinedGpus(rack)) return {};
+    return "the rack's GPUs already have a controller, which may be on " + silent +
+           ", and that cannot be read";
+  }
+
   // The other providers need descriptors too.
   static constexpr std::size_t kMostShells = 64;
   static constexpr std::size_t kMostIdleRequests = 32;

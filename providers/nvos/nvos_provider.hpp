@@ -9,8 +9,8 @@
 
 namespace rackform::nvos {
 
-/// The operating system of the switch trays: its password, its image and their firmware.
-/// The arguments must outlive it.
+/// The operating system of the switch trays: its password, its image, their firmware and the
+/// NVLink controller. The arguments must outlive it.
 std::unique_ptr<Provider> makeProvider(const Site& site, Secrets& secrets, Notes& notes,
                                        const Clock& clock, const Providers& others);
 

@@ -36,7 +36,15 @@ const Verb& verbNamed(const std::string& name) {
       {verb::kInstall, &kInstallVerb},
       {verb::kPowerCycle, &kPowerCycleVerb},
       {verb::kVerify, &kVerifyVerb},
-      {verb::kTidy, &kTidyVerb}};
+      {verb::kTidy, &kTidyVerb},
+      {verb::kEnableCluster, &kEnableClusterVerb},
+      {verb::kSaveCluster, &kSaveClusterVerb},
+      {verb::kReadTopology, &kReadTopologyVerb},
+      {verb::kSendTopology, &kSendTopologyVerb},
+      {verb::kInstallTopology, &kInstallTopologyVerb},
+      {verb::kStopController, &kStopControllerVerb},
+      {verb::kStartController, &kStartControllerVerb},
+      {verb::kAwaitController, &kAwaitControllerVerb}};
   const auto found = kVerbs.find(name);
   if (found == kVerbs.end()) throw Error("NVOS has no step '" + printable(name) + "'");
   return *found->second;

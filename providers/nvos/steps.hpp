@@ -21,6 +21,14 @@ inline constexpr const char* kInstall = "install";
 inline constexpr const char* kPowerCycle = "power-cycle";
 inline constexpr const char* kVerify = "verify";
 inline constexpr const char* kTidy = "tidy";
+inline constexpr const char* kEnableCluster = "enable-cluster";
+inline constexpr const char* kSaveCluster = "save-cluster";
+inline constexpr const char* kReadTopology = "read-topology";
+inline constexpr const char* kSendTopology = "send-topology";
+inline constexpr const char* kInstallTopology = "install-topology";
+inline constexpr const char* kStopController = "stop-controller";
+inline constexpr const char* kStartController = "start-controller";
+inline constexpr const char* kAwaitController = "await-controller";
 }  // namespace verb
 
 // Prefixes of a step's arguments and expectations.
@@ -63,6 +71,14 @@ extern const Verb kInstallVerb;
 extern const Verb kPowerCycleVerb;
 extern const Verb kVerifyVerb;
 extern const Verb kTidyVerb;
+extern const Verb kEnableClusterVerb;
+extern const Verb kSaveClusterVerb;
+extern const Verb kReadTopologyVerb;
+extern const Verb kSendTopologyVerb;
+extern const Verb kInstallTopologyVerb;
+extern const Verb kStopControllerVerb;
+extern const Verb kStartControllerVerb;
+extern const Verb kAwaitControllerVerb;
 
 /// Throws Error for one that this version does not know.
 const Verb& verbNamed(const std::string& name);

@@ -20,6 +20,17 @@ std::string buildIn(JsonView partition) {
                                                      : partition.view());
 }
 
+ClusterState readCluster(SwitchSession& session) {
+  const Values notes = session.notes();
+  ClusterState cluster{readController(session.api()), valueOf(notes, kTopologyNote),
+                       notes.contains(kClusterUnsavedNote), notes.contains(kRestartOwedNote)};
+  const std::string runs = cluster.controller.state == Controller::State::Disabled ? "" : "true";
+  if (runs != valueOf(notes, kRunsControllerNote)) {
+    session.editNotes([&](Values& edited) { edited[kRunsControllerNote] = runs; });
+  }
+  return cluster;
+}
+
 }  // namespace
 
 std::string imageVersion(std::string_view buildId) {
@@ -102,6 +113,9 @@ Observation observeSwitch(SwitchSession& session) {
   if (!state.login.expired) {
     state.images = readImages(session.api());
     observation.facts.firmware = readVersions(session.api(), state.images);
+    if (nvlinkDomainOf(session.context().site, session.device().rack) != nullptr) {
+      state.cluster = readCluster(session);
+    }
   } else if (state.login.credential == Credential::Declared) {
     throw Unreachable(
         "NVOS demands a new password: declare one, and give this one as previousPassword or "

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "providers/nvos/cluster.hpp"
 #include "providers/nvos/switch_session.hpp"
 
 namespace rackform::nvos {
@@ -38,11 +39,25 @@ struct Unfinished {
   const Staged* find(const std::string& part, const std::string& sha256) const;
 };
 
+// The notes of a switch in a rack whose NVLink is managed.
+inline constexpr const char* kRunsControllerNote = "nvlink.runsController";  // When last seen.
+inline constexpr const char* kClusterUnsavedNote = "nvlink.unsaved";
+inline constexpr const char* kTopologyNote = "nvlink.topology";  // As last read back.
+inline constexpr const char* kRestartOwedNote = "nvlink.restartOwed";
+
+struct ClusterState {
+  Controller controller;
+  std::string topology;  // Empty if it has never been read.
+  bool unsaved = false;
+  bool restartOwed = false;  // Another topology may be installed than the one that runs.
+};
+
 struct SwitchState {
   bool assumed = false;
   Login login;
   Images images;
   Unfinished unfinished;
+  ClusterState cluster;
 };
 
 Observation observeSwitch(SwitchSession& session);

@@ -123,6 +123,10 @@ ServedSite::Batch& ServedSite::batchOf(const Machine* machine) {
   return machine != nullptr && machine->has(Trap::ReplacedTray) ? *replaced_ : delivered_;
 }
 
+NvlinkDomain* ServedSite::domainOf(const DeviceDescription& device) {
+  return device.fabric.empty() ? nullptr : &domains_[device.rack];
+}
+
 void ServedSite::pickAddresses() {
   auto& [bmcs, hosts, switchApis] = listening_;
   std::size_t apisAlone = 0;
@@ -160,7 +164,9 @@ const DhcpHost* ServedSite::serveDhcp(const Clock& clock) {
 void ServedSite::serveHost(Machine& machine) {
   const DeviceDescription& device = machine.description();
   const Batch& batch = batchOf(&machine);
-  jobs_.enroll(machine);
+  NvlinkDomain* domain = domainOf(device);
+  if (domain != nullptr) domain->addTray(machine);
+  jobs_.enroll(machine, domain);
   auto host = std::make_unique<Host>(machine, jobs_, description_, batch.hostFolders);
   if (device.blankDisk) {
     loaders_.push_back(makeNetworkBoot(machine, *host, description_,
@@ -172,7 +178,8 @@ void ServedSite::serveHost(Machine& machine) {
 
 void ServedSite::serveSwitchOs(Machine& machine, const CertificateFiles& certificate) {
   const std::string& name = machine.description().name;
-  auto [api, shell] = makeSwitchOs(machine, batchOf(&machine).folder / "switches" / name);
+  auto [api, shell] = makeSwitchOs(machine, batchOf(&machine).folder / "switches" / name,
+                                   domainOf(machine.description()));
   serveShell(name, std::move(shell), &machine);
   serveApi(name, std::move(api), certificate, &machine);
 }

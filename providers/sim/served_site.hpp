@@ -13,6 +13,7 @@
 #include "providers/sim/fabric/laid_plant.hpp"
 #include "providers/sim/host/jobs.hpp"
 #include "providers/sim/http/server.hpp"
+#include "providers/sim/nvos/nvlink_domain.hpp"
 #include "providers/sim/record.hpp"
 #include "providers/sim/simulator.hpp"
 #include "providers/sim/ssh/server.hpp"
@@ -42,6 +43,7 @@ class ServedSite {
   };
 
   Batch& batchOf(const Machine* machine);
+  NvlinkDomain* domainOf(const DeviceDescription& device);
   void pickAddresses();
   const DhcpHost* serveDhcp(const Clock& clock);
   void serveHost(Machine& machine);
@@ -56,6 +58,7 @@ class ServedSite {
   Record record_;
   std::deque<LaidPlant> plants_;
   std::deque<FabricSurroundings> fabricDevices_;
+  std::map<std::string, NvlinkDomain> domains_;  // By rack, of those on a Fabric of type nvlink.
   Jobs jobs_;
   std::mutex turn_;  // BMCs and hosts share their state, and are served by different threads.
   std::vector<std::unique_ptr<Endpoint>> devices_;

@@ -4,6 +4,7 @@ apiVersion: rackform/v1
 kind: RackModel
 metadata: {name: gb200-nvl72}
 spec:
+  nvlinkTopology: gb200_nvl72r1_c2g4_topology
   compute:
     count: 18
     slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]
@@ -22,6 +23,7 @@ apiVersion: rackform/v1
 kind: RackModel
 metadata: {name: gb300-nvl72}
 spec:
+  nvlinkTopology: gb300_nvl72r1_c2g4_topology
   compute:
     count: 18
     slots: [1, 2, 3, 4, 5, 6, 7, 8, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27]

@@ -38,6 +38,33 @@ std::optional<Ipv4Range> subnetOf(const Node& cidr, config::Diagnostics& errors)
   return std::nullopt;
 }
 
+std::vector<const Device*> FabricLowering::select(
+    const Node& selector, const std::function<bool(const Device&)>& isMember,
+    const char* noun) const {
+  std::optional<Inventory> withAwaited;
+  if (!lowering.awaited.empty()) {
+    auto all = inventory.devices();
+    for (const auto& [name, awaited] : lowering.awaited) {
+      const Profile& profile = *awaited.profile;
+      Labels labels = profile.labels;
+      labels["role"] = nameOf(profile.role);
+      labels["rack"] = awaited.rack;
+      if (const Rack* rack = inventory.findRack(awaited.rack)) labels["model"] = rack->model;
+      all.push_back({.name = name, .role = profile.role, .rack = awaited.rack, .labels = labels});
+    }
+    withAwaited.emplace(inventory.racks(), std::move(all));
+  }
+  auto devices = (withAwaited ? *withAwaited : inventory).select({selector.text}, {});
+  std::erase_if(devices, [&](const Device* device) { return !isMember(*device); });
+  if (devices.empty()) {
+    throw Error(
+        fmt::format("{} matches no {} on this fabric", config::inQuotes(selector.text), noun));
+  }
+  for (const Device*& device : devices) device = inventory.find(device->name);
+  std::erase(devices, nullptr);
+  return devices;
+}
+
 std::vector<std::string> FabricLowering::hostsOf(const Node& selectors) const {
   std::set<std::string_view> cabled;
   for (const auto& node : fabric.design.nodes) cabled.insert(node.name);
@@ -49,11 +76,7 @@ std::vector<std::string> FabricLowering::hostsOf(const Node& selectors) const {
   const auto add = [&](const Node& selector) {
     if (!selector.isScalar()) return;
     try {
-      auto devices = inventory.select({selector.text}, {});
-      std::erase_if(devices, [&](const Device* device) { return !isMember(*device); });
-      if (devices.empty()) {
-        throw Error(config::inQuotes(selector.text) + " matches no host on this fabric");
-      }
+      const auto devices = select(selector, isMember, "host");
       for (const Device* device : devices) found.insert(device->name);
     } catch (const Error& error) {
       errors().add(selector, error.what());

@@ -2,6 +2,7 @@
 
 // What the parts of a Fabric document share while it is lowered.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,11 @@ struct FabricLowering {
   const Node& spec() const { return document.spec(); }
   config::Diagnostics& errors() const { return lowering.errors; }
 
+  /// Throws Error unless it matches a member. One that waits for its import counts, and is left
+  /// out.
+  std::vector<const Device*> select(const Node& selector,
+                                    const std::function<bool(const Device&)>& isMember,
+                                    const char* noun) const;
   /// The hosts, of any lifecycle, that a selector or a list of them matches on this fabric.
   /// It reports a selector that matches none.
   std::vector<std::string> hostsOf(const Node& selectors) const;

@@ -39,6 +39,7 @@ JobRun::JobRun(JobPlan plan, std::vector<Tray> trays, const Description& site)
     for (std::size_t at = 0; at < conditions.size(); ++at)
       tray.cabled[at].condition = conditions[at];
     tray.faults.clear();
+    tray.cliques = plan_.cliques[tray.name];
     const auto shown = plan_.faults.find(tray.name);
     if (shown == plan_.faults.end()) continue;
     for (const auto& name : shown->second) tray.faults.insert(trapNamed(name));

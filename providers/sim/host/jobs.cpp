@@ -6,6 +6,7 @@
 
 #include "providers/sim/bmc/placement.hpp"
 #include "providers/sim/fabric/traffic.hpp"
+#include "providers/sim/nvos/nvlink_domain.hpp"
 #include "providers/sim/seeded.hpp"
 
 namespace rackform::sim {
@@ -19,7 +20,8 @@ Jobs::Jobs(const std::filesystem::path& file, const Description& site, const Clo
            Record& record)
     : site_(site), clock_(clock), record_(record), journal_(file) {}
 
-void Jobs::enroll(Machine& tray) {
+void Jobs::enroll(Machine& tray, const NvlinkDomain* domain) {
+  if (domain != nullptr) domains_[tray.description().name] = domain;
   machines_[tray.description().name] = &tray;
 }
 
@@ -74,6 +76,8 @@ Tray Jobs::tray(const std::string& name) const {
             machine.serial("GPUs"),
             machine.traps()};
   if (plant_ != nullptr) tray.cabled = rdmaPortsOf(*plant_, name, site_.network);
+  if (domains_.contains(name)) tray.cliques = domains_.at(name)->cliquesOf(machine, clock_.now());
+  if (machine.has(Trap::WrongClique)) tray.strayFromClique();
   return tray;
 }
 
@@ -169,6 +173,9 @@ std::size_t Jobs::plan(const JobSpec& spec) {
   std::vector<Tray> trays;
   trays.reserve(spec.nodes.size());
   for (const auto& name : spec.nodes) trays.push_back(tray(name));
+  for (const Tray& one : trays) {
+    if (!one.cliques.empty()) plan.cliques[one.name] = one.cliques;
+  }
   const JobRun healthy(plan, trays, site_);
   for (std::size_t node = 0; node < trays.size(); ++node) {
     const auto machine = machines_.find(spec.nodes[node]);

@@ -13,6 +13,7 @@
 namespace rackform::sim {
 
 class LaidPlant;
+class NvlinkDomain;
 
 /// One node's part in one run of a job.
 struct Share {
@@ -28,7 +29,8 @@ class Jobs final : public HostActivity {
   Jobs(const std::filesystem::path& file, const Description& site, const Clock& clock,
        Record& record);
 
-  void enroll(Machine& tray);
+  /// `domain` is null where NVLink needs no setting up.
+  void enroll(Machine& tray, const NvlinkDomain* domain = nullptr);
   /// The scale-out fabric, which outlives every later call.
   void runOver(const LaidPlant& plant) { plant_ = &plant; }
 
@@ -68,6 +70,7 @@ class Jobs final : public HostActivity {
   bool replayed_ = false;
   Time now_;
   std::map<std::string, Machine*> machines_;
+  std::map<std::string, const NvlinkDomain*> domains_;  // By tray.
   std::deque<JobRun> runs_;
   std::map<std::string, std::size_t> latestRun_;      // By job ID.
   std::map<std::string, std::vector<Share>> shares_;  // By tray, oldest first.

@@ -21,7 +21,7 @@ BOOST_DESCRIBE_STRUCT(JobSpec, (),
                       (version, id, nodes, rank, style, command, environment, timeoutSeconds,
                        ranksPerNode))
 BOOST_DESCRIBE_STRUCT(PortCondition, (), (link, reach))
-BOOST_DESCRIBE_STRUCT(JobPlan, (), (spec, seed, faults, ports))
+BOOST_DESCRIBE_STRUCT(JobPlan, (), (spec, seed, faults, ports, cliques))
 BOOST_DESCRIBE_ENUM(JobEnd::Cause, Finished, Xid, PeerFailed, TimedOut, Stopped, NoProgram, Lost)
 BOOST_DESCRIBE_STRUCT(JobEnd, (), (time, cause, code))
 BOOST_DESCRIBE_STRUCT(JobStart, (), (time, boot))

@@ -43,6 +43,7 @@ struct JobPlan {
   std::map<std::string, std::vector<std::string>> faults;  // That show in it, by node.
   /// Of the nodes for which the fabric is not as designed.
   std::map<std::string, std::vector<PortCondition>> ports;
+  std::map<std::string, std::vector<int>> cliques;  // As Tray::cliques, by node.
 };
 
 struct JobEnd {

@@ -6,6 +6,8 @@
 
 #include "engine/base/base64.hpp"
 #include "engine/base/text.hpp"
+#include "providers/sim/nvos/cluster_api.hpp"
+#include "providers/sim/nvos/nvlink_domain.hpp"
 
 namespace rackform::sim {
 namespace {
@@ -155,7 +157,7 @@ class SwitchApi final : public Endpoint {
     if (path == "platform") {
       return json::object{{"product-name", "N5110_LD"}, {"serial-number", machine.serial("nvos")}};
     }
-    return std::nullopt;
+    return showCluster(*system_, path);
   }
 
   std::optional<NvueReply> post(const std::string& path, JsonView body) {
@@ -181,6 +183,8 @@ class SwitchApi final : public Endpoint {
                path.starts_with("platform/firmware/") && parts[3] == "files" &&
                parts[2] != SwitchSystem::kImage && !SwitchSystem::folderOf(parts[2]).empty()) {
       job = install(parts[2], parts[4], parameters["skip-reboot"].boolean() == true);
+    } else if (const auto failure = actOnCluster(*system_, path, action, parameters)) {
+      job = system_->shortJob(action, *failure);
     } else {
       return std::nullopt;
     }
@@ -197,12 +201,19 @@ class SwitchApi final : public Endpoint {
     Machine& machine = system_->machine();
     if (path == "revision/applied" && body["state"].view() == "save") {
       system_->edit().savedPassword = state().password;
+      system_->edit().cluster.saved = state().cluster.enabledAt.has_value();
       return NvueReply{200, json::object{{"state", "save"}}};
     }
-    const bool stages = path == "system/aaa/user/" + machine.description().hostUsername;
+    const bool cluster = path == "cluster" && system_->domain() != nullptr;
+    const bool stages = cluster || path == "system/aaa/user/" + machine.description().hostUsername;
     const std::string id = target.substr(target.rfind(stages ? '=' : '/') + 1);
     if (!state().revisions.contains(id)) return std::nullopt;
     SwitchRevision& revision = system_->edit().revisions.at(id);
+    if (cluster) {
+      revision.enablesCluster = body["state"].view() == "enabled";
+      if (!revision.enablesCluster) return nvueProblem(400, "Only enabling is simulated.");
+      return NvueReply{200, json::object{{"state", "enabled"}}};
+    }
     if (stages) {
       const std::string password = bytesOfBase64(body["password"].view());
       if (const auto objection = system_->objectionTo(password); !objection.empty()) {
@@ -213,6 +224,11 @@ class SwitchApi final : public Endpoint {
     }
     if (path != "revision/" + id || body["state"].view() != "apply") return std::nullopt;
     revision.appliesAt = machine.now() + std::chrono::seconds(6);
+    if (ClusterState& own = system_->edit().cluster; revision.enablesCluster && !own.enabledAt) {
+      own.enabledAt = revision.appliesAt;
+      own.start(*revision.appliesAt);
+      if (system_->domain()->controllers() > 1) machine.violation("a second NVLink controller");
+    }
     return NvueReply{200, describeRevision(revision)};
   }
 

@@ -6,11 +6,13 @@
 
 #include "engine/base/digest.hpp"
 #include "providers/sim/host/command_line.hpp"
+#include "providers/sim/nvos/cluster_api.hpp"
 
 namespace rackform::sim {
 namespace {
 
-/// Only the digest is kept. That of a copy that broke off is another, as it would be on a disk.
+/// Only the digest is kept, and the text of a small file in /tmp. That of a copy that broke off is
+/// another, as it would be on a disk.
 class SwitchUpload final : public IncomingFile {
  public:
   SwitchUpload(SwitchSystem& system, std::string path) : system_(system), path_(std::move(path)) {
@@ -19,6 +21,7 @@ class SwitchUpload final : public IncomingFile {
   ~SwitchUpload() override {
     try {
       system_.edit().files[path_] = digest_.finish();
+      if (isKept()) system_.edit().texts[path_] = text_;
       system_.machine().note("nvos-upload", {{"path", path_}, {"bytes", bytes_}});
       system_.save();
     } catch (const std::exception&) {
@@ -29,11 +32,15 @@ class SwitchUpload final : public IncomingFile {
   void append(std::string_view piece) override {
     digest_.add(piece);
     bytes_ += piece.size();
+    if (isKept()) text_ += piece;
   }
 
  private:
+  bool isKept() const { return path_.starts_with("/tmp/") && bytes_ < (1U << 20U); }
+
   SwitchSystem& system_;
   std::string path_;
+  std::string text_;
   Sha256 digest_;
   std::uint64_t bytes_ = 0;
 };
@@ -134,6 +141,12 @@ class SwitchShell final : public Shell {
     if (program == "true") return {};
     if (*words == std::vector<std::string>{"cat", "/proc/sys/kernel/random/boot_id"}) {
       return {0, system_->bootId() + '\n'};
+    }
+    if (program == "cat" && words->back().starts_with(kFmConfigFolder)) {
+      const auto& files = system_->state().cluster.files;
+      const auto file = files.find(words->back().substr(kFmConfigFolder.size()));
+      return file == files.end() ? Completed{1, "", "cat: No such file or directory\n"}
+                                 : Completed{0, file->second};
     }
     if (program != "ls" && program != "sha256sum" && program != "rm") {
       return {127, "", fmt::format("bash: {}: command not found\n", program)};

@@ -11,11 +11,15 @@
 namespace rackform::sim {
 
 BOOST_DESCRIBE_STRUCT(SwitchJob, (), (action, component, sha256, start, end, failure, over))
-BOOST_DESCRIBE_STRUCT(SwitchRevision, (), (password, appliesAt, applied))
+BOOST_DESCRIBE_STRUCT(SwitchRevision, (), (password, appliesAt, applied, enablesCluster))
+BOOST_DESCRIBE_STRUCT(SdnPartition, (), (name, resiliency, multicastLimit, gpus))
+BOOST_DESCRIBE_STRUCT(ClusterState, (),
+                      (enabledAt, saved, stopped, startedAt, fmConfig, files, topology,
+                       topologySince, partitions))
 BOOST_DESCRIBE_STRUCT(SwitchOsState, (),
                       (unit, boot, password, savedPassword, refusals, lockedUntil, firmware,
                        pendingFirmware, pendingSince, pendingWithImage, partitions, current, next,
-                       files, installed, jobs, revisions))
+                       files, installed, jobs, revisions, cluster, texts))
 
 namespace {
 
@@ -63,8 +67,9 @@ SwitchOsState factorySwitchOs(const Machine& machine) {
 
 }  // namespace
 
-SwitchSystem::SwitchSystem(Machine& machine, const std::filesystem::path& folder)
-    : machine_(machine), folder_(folder), state_(factorySwitchOs(machine)) {
+SwitchSystem::SwitchSystem(Machine& machine, const std::filesystem::path& folder,
+                           const NvlinkDomain* domain)
+    : machine_(machine), domain_(domain), folder_(folder), state_(factorySwitchOs(machine)) {
   if (!std::filesystem::exists(folder_ / "state.json")) return;
   SwitchOsState stored;
   fromStored(json::parse(readFile(folder_ / "state.json", std::size_t{16} << 20U)), stored);
@@ -115,6 +120,9 @@ void SwitchSystem::startAfresh() {
   state_.password = state_.savedPassword;
   state_.jobs.clear();
   state_.revisions.clear();
+  state_.texts.clear();
+  if (!state_.cluster.saved) state_.cluster.enabledAt.reset();
+  state_.cluster.start(machine_.state().host.bootStart);
 }
 
 void SwitchSystem::activateFirmware() {
@@ -263,6 +271,10 @@ std::string SwitchSystem::powerCycle() {
   machine_.auxCycle();
   activateFirmware();
   return addJob({.action = "@power-cycle"}, 1min);
+}
+
+std::string SwitchSystem::shortJob(const std::string& action, const std::string& failure) {
+  return addJob({.action = action, .failure = failure}, 2s);
 }
 
 void SwitchSystem::noteWrite(const std::string& method, const std::string& path, int status) {

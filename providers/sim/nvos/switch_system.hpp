@@ -7,8 +7,11 @@
 #include <string>
 
 #include "providers/sim/bmc/machine.hpp"
+#include "providers/sim/nvos/cluster_state.hpp"
 
 namespace rackform::sim {
+
+class NvlinkDomain;
 
 using SwitchVersions = std::map<std::string, std::string>;  // By component.
 
@@ -26,6 +29,7 @@ struct SwitchRevision {
   std::string password;  // Its digest; empty if none is staged.
   std::optional<Time> appliesAt;
   bool applied = false;
+  bool enablesCluster = false;
 };
 
 struct SwitchOsState {
@@ -50,6 +54,9 @@ struct SwitchOsState {
   std::map<std::string, std::string> installed;  // Component -> the last digest that it took.
   std::map<std::string, SwitchJob> jobs;
   std::map<std::string, SwitchRevision> revisions;
+
+  ClusterState cluster;
+  std::map<std::string, std::string> texts;  // The small files in /tmp, by path.
 };
 
 /// NVOS, free of any protocol. Like its machine, it plays what has fallen due when it is asked.
@@ -57,9 +64,13 @@ class SwitchSystem {
  public:
   static constexpr const char* kImage = "NVOS";
 
-  SwitchSystem(Machine& machine, const std::filesystem::path& folder);
+  /// Without a `domain` it has no cluster.
+  SwitchSystem(Machine& machine, const std::filesystem::path& folder,
+               const NvlinkDomain* domain = nullptr);
 
   Machine& machine() { return machine_; }
+  const Machine& machine() const { return machine_; }
+  const NvlinkDomain* domain() const { return domain_; }
   const std::filesystem::path& folder() const { return folder_; }
   const SwitchOsState& state() const { return state_; }
   SwitchOsState& edit();
@@ -83,6 +94,8 @@ class SwitchSystem {
   std::string install(const std::string& component, const std::string& file);
   std::string uninstall();
   std::string powerCycle();
+  /// For an action that has had its effect already.
+  std::string shortJob(const std::string& action, const std::string& failure);
 
   void noteWrite(const std::string& method, const std::string& path, int status);
 
@@ -96,6 +109,7 @@ class SwitchSystem {
   std::string sparePartition() const { return state_.current == "1" ? "2" : "1"; }
 
   Machine& machine_;
+  const NvlinkDomain* domain_;
   std::filesystem::path folder_;
   SwitchOsState state_;
   bool edited_ = false;

@@ -34,9 +34,9 @@ Curve nvlinkCurve(Collective collective, bool gb300) {
   return gb300 ? Curve{{1, 630}, {2, 680}} : Curve{{1, 610}, {2, 660}};
 }
 
-std::map<std::string_view, double> traysByRack(const Invocation& call) {
-  std::map<std::string_view, double> counts;
-  for (const Tray& tray : call.trays) ++counts[tray.rack];
+std::map<std::string, double> traysByRack(const Invocation& call) {
+  std::map<std::string, double> counts;
+  for (const Tray& tray : call.trays) ++counts[tray.nvlinkDomain()];
   return counts;
 }
 

@@ -47,11 +47,28 @@ std::string clockEventsXml(bool idle, bool hot) {
   return xmlOf(elements);
 }
 
-std::string fabricXml(const Tray& tray) {
-  return xmlOf({{"state", "Completed"},
-                {"status", "Success"},
-                {"cliqueId", std::to_string(1 + seeded(tray.rack, "clique") % 32766)},
-                {"clusterUuid", seededUuid(tray.rack, "cluster")},
+/// By the names that follow "fabric." in a query.
+Variables fabricFields(const Tray& tray, int gpu) {
+  if (tray.clique(gpu) == 0) {
+    return {
+        {"state", "In Progress"}, {"status", "N/A"}, {"cliqueId", "N/A"}, {"clusterUuid", "N/A"}};
+  }
+  return {{"state", "Completed"},
+          {"status", "Success"},
+          {"cliqueId", std::to_string(tray.clique(gpu))},
+          {"clusterUuid", seededUuid(tray.rack, "cluster")}};
+}
+
+std::string fabricGuidText(const Tray& tray, int gpu) {
+  return fmt::format("{:#018x}", fabricGuid(tray.serial, gpu));
+}
+
+std::string fabricXml(const Tray& tray, int gpu) {
+  const Variables fields = fabricFields(tray, gpu);
+  return xmlOf({{"state", fields.at("state")},
+                {"status", fields.at("status")},
+                {"cliqueId", fields.at("cliqueId")},
+                {"clusterUuid", fields.at("clusterUuid")},
                 {"health", xmlOf({{"summary", "Healthy"},
                                   {"bandwidth", "Full"},
                                   {"route_recovery_in_progress", "False"},
@@ -82,7 +99,8 @@ std::string gpuXml(const Invocation& call, int index) {
                               {"tray_index", std::to_string(tray.trayIndex)},
                               {"host_id", "1"},
                               {"peer_type", "Switch Connected"},
-                              {"module_id", std::to_string(index + 1)}})},
+                              {"module_id", std::to_string(index + 1)},
+                              {"gpu_fabric_guid", fabricGuidText(tray, index)}})},
       {"c2c_mode", "Enabled"},
       {"gpu_recovery_action", struck ? "Reset" : "None"},
       {"pci",
@@ -106,7 +124,7 @@ std::string gpuXml(const Invocation& call, int index) {
               {"default_power_limit", fmt::format("{:.2f} W", gpu.limitWatts)}})},
       {"clocks", xmlOf({{"sm_clock", fmt::format("{} MHz", mhz)}})},
       {"max_clocks", xmlOf({{"sm_clock", fmt::format("{} MHz", gpu.topMhz)}})},
-      {"fabric", fabricXml(tray)},
+      {"fabric", fabricXml(tray, index)},
   });
   return fmt::format("<gpu id=\"{}\">{}</gpu>\n", bus, body);
 }
@@ -159,11 +177,11 @@ std::string gpuQuery(const Invocation& call, const std::string& fields) {
     text = joined(split(fields, ','), ", ") + '\n';
   }
   for (int gpu = 0; gpu < kTrayGpus; ++gpu) {
-    const Variables known{{"index", std::to_string(gpu)},
-                          {"uuid", tray.gpuUuid(gpu)},
-                          {"name", tray.gpu().name},
-                          {"serial", tray.gpuSerial(gpu)},
-                          {"driver_version", tray.driver}};
+    Variables known{
+        {"index", std::to_string(gpu)},  {"uuid", tray.gpuUuid(gpu)},
+        {"name", tray.gpu().name},       {"serial", tray.gpuSerial(gpu)},
+        {"driver_version", tray.driver}, {"platform.gpu_fabric_guid", fabricGuidText(tray, gpu)}};
+    for (const auto& [name, value] : fabricFields(tray, gpu)) known["fabric." + name] = value;
     Words values;
     for (const auto& field : split(fields, ',')) {
       if (!known.contains(field)) return {};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "providers/sim/seeded.hpp"
@@ -39,6 +40,25 @@ GpuReading gpuReading(Hardware hardware, double level, bool overheats) {
 double shownGbps(const RdmaPort& port, const Network& network) {
   if (port.up()) return port.linkGbps();
   return network.ethernet ? 40 : 10;
+}
+
+std::uint64_t fabricGuid(const std::string& serial, int index) {
+  return seeded(serial, "fabric GUID " + std::to_string(index));
+}
+
+int Tray::clique(int index) const {
+  return cliques.empty() ? static_cast<int>(1 + seeded(rack, "clique") % 32766)
+                         : cliques.at(static_cast<std::size_t>(index));
+}
+
+void Tray::strayFromClique() {
+  constexpr int kStray = 31'000;
+  if (clique(0) != 0) cliques = std::vector<int>(kTrayGpus, kStray + trayIndex);
+}
+
+std::string Tray::nvlinkDomain() const {
+  const bool whole = cliques.empty() || std::ranges::count(cliques, cliques[0]) == kTrayGpus;
+  return whole && clique(0) != 0 ? fmt::format("{}/{}", rack, clique(0)) : name;
 }
 
 std::string Tray::gpuUuid(int index) const {

@@ -33,6 +33,9 @@ struct GpuFacts {
 
 const GpuFacts& gpuFactsOf(Hardware hardware);
 
+/// What names a GPU on the NVLink fabric. `serial` is its tray's.
+std::uint64_t fabricGuid(const std::string& serial, int index);
+
 /// The GPU that a fault of one GPU strikes.
 int weakGpuOf(const std::string& tray);
 
@@ -80,10 +83,17 @@ struct Tray {
   Traps faults;  // Those that show in the job at hand.
   std::string driver = kDriverVersion;
   std::vector<RdmaPort> cabled;  // Its ports on the scale-out fabric, if it is on one.
+  /// Of each GPU; 0 for one that has not joined. Empty in a rack that is whole and needs no setup.
+  std::vector<int> cliques;
 
   const GpuFacts& gpu() const { return gpuFactsOf(hardware); }
   bool has(Trap trap) const { return faults.contains(trap); }
   bool has(Trap trap, int index) const { return has(trap) && index == weakGpuOf(name); }
+
+  int clique(int index) const;
+  void strayFromClique();
+  /// The same for the trays that reach each other over NVLink.
+  std::string nvlinkDomain() const;
 
   std::string gpuUuid(int index) const;
   /// The two GPUs of a module share one.
