@@ -49,7 +49,8 @@ Rendering renderSite(Workspace& workspace) {
 /// Its YAML files would be read as the site's.
 void refuseFolderInSite(const fs::path& folder, const Options& options) {
   if (!fs::is_directory(options.site)) return;
-  const auto inside = fs::weakly_canonical(folder).lexically_relative(fs::canonical(options.site));
+  const auto inside =
+      fs::weakly_canonical(fs::absolute(folder)).lexically_relative(fs::canonical(options.site));
   const auto hidden = [](const fs::path& part) {
     return part != "." && part.string().starts_with('.');
   };
