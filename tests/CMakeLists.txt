@@ -41,6 +41,7 @@ rackform_unit_tests(cumulus rackform_cumulus rackform_kinds rackform_plan rackfo
 rackform_unit_tests(nvlink rackform_nvos rackform_kinds)
 rackform_unit_tests(boot rackform_boot rackform_kinds rackform_state)
 rackform_unit_tests(dhcp rackform_dhcp rackform_kinds)
+rackform_unit_tests(infiniband rackform_infiniband)
 rackform_unit_tests(settings rackform_node rackform_kinds)
 rackform_unit_tests(floor rackform_workflows rackform_kinds rackform_state)
 

@@ -6,7 +6,7 @@ namespace rackform::infiniband {
 namespace {
 
 constexpr Duration kBetweenLooks = std::chrono::seconds(2);
-/// With no port of its own to show the write, a step gives other ports this long to show harm.
+/// If no port of its own answers, a step gives other ports this long to show harm.
 constexpr Duration kUnseenSweep = std::chrono::seconds(10);
 
 }  // namespace

@@ -13,6 +13,17 @@ void addEvenly(const std::vector<Guid>& from, std::size_t most, std::vector<Guid
   for (std::size_t at = 0; at < count; ++at) to.push_back(from[at * from.size() / count]);
 }
 
+std::vector<Guid> adaptersIn(const cabling::Seen& seen, Guid except) {
+  std::vector<Guid> ports;
+  for (const auto& link : seen.links) {
+    for (const auto* end : {&link.one, &link.other}) {
+      const bool adapter = seen.nodeAt(*end).kind == cabling::SeenNode::Kind::Adapter;
+      if (adapter && end->guid != 0 && end->guid != except) ports.push_back(end->guid);
+    }
+  }
+  return ports;
+}
+
 }  // namespace
 
 /// 0 while no manager answers.
@@ -36,13 +47,12 @@ std::vector<Guid> PortTables::sample(const PartitionTable& table) {
   // A discovery loads a large subnet for many seconds, so one serves for long.
   const auto lasts = std::chrono::seconds(adapters_.size() < kSampledAdapters ? 5 : 600);
   if (own != 0 && context_.clock.now() >= discoveredAt_ + lasts) {
-    const cabling::Seen seen = host_.discover();
-    adapters_.clear();
-    for (const auto& link : seen.links) {
-      for (const auto* end : {&link.one, &link.other}) {
-        const bool adapter = seen.nodeAt(*end).kind == cabling::SeenNode::Kind::Adapter;
-        if (adapter && end->guid != 0 && end->guid != own) adapters_.push_back(end->guid);
-      }
+    try {
+      adapters_ = adaptersIn(host_.discover(), own);
+    } catch (const Unreachable&) {
+      throw;
+    } catch (const Error&) {
+      // A subnet in trouble must still get its partitions; the hosts' own ports are read anyway.
     }
     discoveredAt_ = context_.clock.now();
   }
@@ -63,7 +73,7 @@ ReadBack PortTables::compare(const std::vector<Guid>& ports, const PartitionTabl
       return {ReadBack::State::Wrong, std::move(wrong)};
   }
   if (read > 0) return {};
-  return {ReadBack::State::Unread, "no port is on the subnet yet, so none was read back"};
+  return {ReadBack::State::Unread, "no port answers on the subnet, so none was read back"};
 }
 
 ReadBack PortTables::compareSample(const PartitionTable& table, const PKeys& managed) {
