@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 
 #include "engine/base/names.hpp"
@@ -323,6 +324,16 @@ class DesignLowering {
     } catch (const Error& error) {
       refuse(spec_["loopbacks"], error.what());
     }
+    std::optional<Ipv4Range> links;
+    for (const auto& cable : fabric_.design.cables) {
+      if (cable.hostAddress == 0) continue;
+      links = Ipv4Range{std::min(cable.hostAddress, links ? links->first : cable.hostAddress),
+                        std::max(cable.hostAddress, links ? links->last : cable.hostAddress)};
+    }
+    if (!links) return;
+    const int length = std::countl_zero((links->first ^ links->last) | 1U);
+    from_.claimAddresses(subnetAround(links->first, length), "the plan's link addresses",
+                         spec_["cabling"]);
   }
 
   FabricLowering& from_;
