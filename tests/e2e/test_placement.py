@@ -123,3 +123,12 @@ def test_a_tray_with_a_slow_cable_is_quarantined_and_its_leaf_is_not_blamed(rail
     troubled = [one for one in rails.statuses().values() if one["phase"] != "accepted"]
     assert [(one["name"], one["phase"]) for one in troubled] == [("r2-c03", "quarantined")]
     assert "mlx5_4 goes to port 3 of leaf-03-02" in troubled[0]["reason"]
+
+
+def test_a_dead_spectrum_x_leaf_is_named_with_no_ports_declared(site):
+    cabled(site, 2, 2, type="spectrum-x", switch="sn5600")
+    burn_in = {"suite": "none", "stages": [{"name": "ibstat", "check": "ibstat"}]}
+    site.others.append(document("BurnIn", "own", burn_in))
+    result = site.apply(faults=["dead-leaf:leaf-02-01"], code=2)
+    assert result.stdout.count("the fault is in leaf-02-01: roce_p0_r1") == 1, result.stdout
+    assert {one["phase"] for one in site.statuses().values()} == {"blocked"}

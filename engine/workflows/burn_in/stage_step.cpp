@@ -215,7 +215,10 @@ class StageRuling {
       actions.push_back(wiring.actionFor(part, stage_.stage->scope));
     }
     if (!actions.front().empty()) {
-      const Finding first{ruled.grade, complaintOf(trial, {}).text, {}, joined(actions, ", and ")};
+      Finding first{ruled.grade, complaintOf(trial, {}).text, {}, joined(actions, ", and ")};
+      if (trial.nodes.size() == 2) {
+        first.text = fmt::format("between {}, {}", joined(trial.nodes, " and "), first.text);
+      }
       return networkComplaints_.try_emplace(actions, first).first->second;
     }
     Finding complaint = complaintOf(trial, tray);
