@@ -12,7 +12,7 @@ namespace rackform::cli {
 
 std::string punchCsv(const std::vector<floor::PunchItem>& items) {
   std::string text = "rack,slot,serial,port,what to do,name,mac,reason\r\n";
-  for (const auto& [device, slot, serial, mac, chore] : items) {
+  for (const auto& [device, slot, serial, mac, chore, standIn] : items) {
     std::vector cells{device->rack, slot > 0 ? std::to_string(slot) : "",
                       serial,       chore.port,
                       chore.action, device->name,
@@ -38,7 +38,7 @@ std::string punchText(const std::vector<floor::PunchItem>& items) {
 
 json::array punchJson(const std::vector<floor::PunchItem>& items) {
   json::array rows;
-  for (const auto& [device, slot, serial, mac, chore] : items) {
+  for (const auto& [device, slot, serial, mac, chore, standIn] : items) {
     rows.emplace_back(json::object{{"rack", textOrNull(device->rack)},
                                    {"slot", slot > 0 ? json::value(slot) : nullptr},
                                    {"serial", textOrNull(serial)},

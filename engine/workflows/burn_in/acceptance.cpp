@@ -225,6 +225,19 @@ std::vector<std::string> whatWasNotTested(const Acceptance& acceptance, const Si
   return sentences;
 }
 
+void addUncheckedCables(Acceptance& acceptance) {
+  for (const auto& [name, design, findings] : acceptance.fabrics) {
+    const auto subject = "The cables of the fabric " + name;
+    if (!findings) {
+      acceptance.notTested.push_back(subject + ": they have not been checked against the design.");
+      continue;
+    }
+    for (const auto& gap : findings->gaps) {
+      acceptance.notTested.push_back(subject + ", in part. " + gap);
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view nameOf(Standing standing) {
@@ -282,6 +295,7 @@ Acceptance acceptanceOf(const std::vector<const Device*>& devices, const Site& s
   acceptance.trials = trialsBehind(acceptance, store);
   acceptance.notTested = whatWasNotTested(acceptance, site, assessor, store.statuses());
   acceptance.fabrics = cabling::standingsOf(devices, site, store, simulated);
+  addUncheckedCables(acceptance);
   return acceptance;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "engine/contract/fabric.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
 
 namespace rackform::burn_in {
@@ -32,13 +33,25 @@ class StagePlanner {
   }
 
   void run() {
-    for (std::size_t at = 0; at < stages_.size(); ++at) {
-      if (stages_[at].stage->scope >= Scope::Fabric) {
-        addStage("site", at, acrossRacks(at));
-        continue;
+    const auto firstAcross = static_cast<std::size_t>(
+        std::ranges::find_if(stages_,
+                             [](const auto& one) { return one.stage->scope >= Scope::Fabric; }) -
+        stages_.begin());
+    const Fabric* fabric = firstAcross < stages_.size() ? scaleOutFabricOf(site_) : nullptr;
+    const bool checksCables = fabric != nullptr && !fabric->devices.empty();
+    // A stage that reads the ports waits for the check, or it would blame a tray for its cable.
+    std::vector<std::size_t> waiting;
+    for (std::size_t at = 0; at < firstAcross; ++at) {
+      if (checksCables && usesPorts(*stages_[at].stage)) {
+        waiting.push_back(at);
+      } else {
+        addEverywhere(at);
       }
-      for (const auto& [scope, trays] : racks_) addStage(scope, at, withinRack(trays, at));
     }
+    for (std::size_t at = firstAcross; at < stages_.size(); ++at) waiting.push_back(at);
+    if (fabric != nullptr) addCablingCheck(*fabric, waiting);
+    for (const auto at : waiting) addEverywhere(at);
+
     for (const auto& candidate : candidates_) describe(candidate);
     for (const auto& candidate : candidates_) {
       if (candidate.booting) prepare(candidate);  // It may come up as something else.
@@ -83,6 +96,43 @@ class StagePlanner {
     }
     if (dueRacks == 1) addPartners(members, elsewhere, at, kPartners);
     return members;
+  }
+
+  void addEverywhere(std::size_t at) {
+    if (stages_[at].stage->scope >= Scope::Fabric) {
+      addStage("site", at, acrossRacks(at));
+      return;
+    }
+    for (const auto& [scope, trays] : racks_) addStage(scope, at, withinRack(trays, at));
+  }
+
+  /// For all who take part in those of the stages that use the ports.
+  void addCablingCheck(const Fabric& fabric, const std::vector<std::size_t>& stages) {
+    std::set<const Candidate*> members;
+    for (const auto at : stages) {
+      if (!usesPorts(*stages_[at].stage)) continue;
+      for (const auto& candidate : candidates_) {
+        if (candidate.due[at]) members.insert(&candidate);
+      }
+      if (stages_[at].stage->scope < Scope::Fabric) continue;
+      const Members across = acrossRacks(at);
+      members.insert(across.begin(), across.end());
+    }
+    for (const Candidate* member : members) {
+      prepare(*member);
+      if (!fabric.devices.empty()) continue;
+      plan_.notices.push_back(
+          {member->tray->name,
+           "its cables are not checked before the stages across racks: the fabric " + fabric.name +
+               " has no device to ask"});
+    }
+    if (members.empty() || fabric.devices.empty()) return;
+    append(cablingStep(fabric.name, site_.burnIn.suite, namesOf({members.begin(), members.end()})));
+    auto& earlier = plan_.steps.back().afterEnd;
+    std::set<std::string> all(earlier.begin(), earlier.end());
+    for (const auto& device : fabric.devices)
+      all.insert(latest_[device].begin(), latest_[device].end());
+    earlier = {all.begin(), all.end()};
   }
 
   void addStage(const std::string& scope, std::size_t at, Members members) {

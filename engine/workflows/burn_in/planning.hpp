@@ -16,7 +16,7 @@ void carryJobs(Plan& plan, const std::vector<StepRecord>& openRecords,
                const std::map<std::string, Lease>& foreignLeases, const Site& site);
 
 /// A rack's stages follow one another as soon as its own trays have had their changes. A stage
-/// across racks waits for them all.
+/// across racks waits for them all, and for a check of the cables if the fabric can be asked.
 void addStages(Plan& plan, const std::vector<Candidate>& candidates, const Stages& stages,
                const Site& site);
 

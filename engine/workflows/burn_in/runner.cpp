@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "engine/workflows/burn_in/cabling_step.hpp"
 #include "engine/workflows/burn_in/job_step.hpp"
 #include "engine/workflows/burn_in/prepare.hpp"
 #include "engine/workflows/burn_in/stage_step.hpp"
@@ -19,6 +20,7 @@ class Runner final : public StepOwner {
 
   Report check(const Step& step, const Attempt& attempt) override {
     if (step.verb == verbs::kPrepare) return prepare(step, attempt, context());
+    if (step.verb == verbs::kCabling) return checkCabling(step, attempt, context());
     if (step.verb == verbs::kRule) return ruleOnStage(step, attempt, context());
     if (step.verb == verbs::kConclude) return conclude(step, attempt, context());
     if (step.verb != verbs::kTest) throw Error("burn-in has no step '" + step.verb + "'");

@@ -47,6 +47,15 @@ Preparation preparationOf(const Step& step) {
   return preparation;
 }
 
+Step cablingStep(const std::string& fabric, const std::string& suite,
+                 std::vector<std::string> trays) {
+  Step step = ownStep(verbs::kCabling, "site/burn-in/cabling", "check the cables of " + fabric,
+                      std::move(trays));
+  step.arguments["suite"] = suite;
+  step.estimate = 10s;
+  return step;
+}
+
 Step ruleStep(std::string id, const DigestedStage& stage, std::vector<std::string> trays) {
   Step step =
       ownStep(verbs::kRule, std::move(id), "burn-in " + stage.stage->name, std::move(trays));

@@ -18,6 +18,8 @@ inline constexpr const char* kOwner = "burn-in";
 namespace verbs {
 /// Waits for a host, makes sure that it is idle, and ties its evidence to what it is now.
 inline constexpr const char* kPrepare = "prepare";
+/// Checks the cables of the scale-out fabric, and holds back the trays that they would fail.
+inline constexpr const char* kCabling = "cabling";
 /// Weighs a stage's trials so far, and yields the next round or records the result.
 inline constexpr const char* kRule = "rule";
 /// Runs one job under watch, and stores its trial.
@@ -41,6 +43,9 @@ struct Preparation {
 
 Step prepareStep(const std::string& tray, const Preparation& preparation);
 Preparation preparationOf(const Step& step);
+
+Step cablingStep(const std::string& fabric, const std::string& suite,
+                 std::vector<std::string> trays);
 
 Step ruleStep(std::string id, const DigestedStage& stage, std::vector<std::string> trays);
 

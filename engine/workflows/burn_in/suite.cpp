@@ -12,10 +12,6 @@
 namespace rackform::burn_in {
 namespace {
 
-bool usesPorts(const SuiteStage& stage) {
-  return stage.check == Check::Ibstat || stage.scope >= Scope::Fabric;
-}
-
 /// Taken from the job that the stage would run, so that a setting which it does not use, such as
 /// another tool's path, expires nothing.
 std::string digestOf(const SuiteStage& stage, const Site& site) {
@@ -51,6 +47,10 @@ std::string digestOf(const SuiteStage& stage, const Site& site) {
 }
 
 }  // namespace
+
+bool usesPorts(const SuiteStage& stage) {
+  return stage.check == Check::Ibstat || stage.scope >= Scope::Fabric;
+}
 
 Stages stagesOf(const std::string& suite, const Site& site) {
   const auto found = site.suites.find(suite);

@@ -16,6 +16,9 @@ struct DigestedStage {
 
 using Stages = std::vector<DigestedStage>;
 
+/// Whether it tests the scale-out network, or the trays' ports on it.
+bool usesPorts(const SuiteStage& stage);
+
 /// The stages of a suite that this site can run, in order. Throws Error if there is no such suite.
 Stages stagesOf(const std::string& suite, const Site& site);
 

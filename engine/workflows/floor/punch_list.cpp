@@ -39,7 +39,7 @@ std::vector<PunchItem> punchList(const Devices& devices, const Site& site, Store
   auto statuses = store.statuses();
   auto holds = store.holds();
   const auto quarantines = store.quarantines();
-  std::vector<PunchItem> items;
+  std::vector<PunchItem> items = cableItems(devices, site, store);
   for (const Device* device : devices) {
     if (device->lifecycle != Lifecycle::Active || !device->hasBmc()) continue;
     const auto& name = device->name;

@@ -2,6 +2,7 @@
 
 // What someone must do with their hands, from the state alone.
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ inline constexpr const char* kFindTheLeak =
     "below";
 
 struct Chore {
-  std::string port;  // "bmc", "host" or an RDMA device; empty if no port is concerned.
+  std::string port;  // "bmc", "host", or a port on a fabric; empty if no port is concerned.
   std::string action;
   std::string reason;
 };
@@ -32,7 +33,12 @@ struct PunchItem {
   std::string serial;
   std::string mac;  // Of the chore's port if that is the host's, and otherwise of the BMC.
   Chore chore;
+  std::shared_ptr<const Device>
+      standIn;  // Owns `device` if it is a switch that the site does not manage.
 };
+
+/// One for each problem that the last checks of the fabrics found, if it concerns these devices.
+std::vector<PunchItem> cableItems(const Devices& devices, const Site& site, Store& store);
 
 /// Leaks first, and then by rack and slot.
 std::vector<PunchItem> punchList(const Devices& devices, const Site& site, Store& store);
