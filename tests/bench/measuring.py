@@ -36,14 +36,16 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def measure(command: Sequence[str | Path], output: Path, script: Path = Path(os.devnull)) -> Cost:
-    """Runs a command that must succeed, and returns what that one process used."""
+def measure(
+    command: Sequence[str | Path], output: Path, script: Path = Path(os.devnull), code: int = 0
+) -> Cost:
+    """Runs a command that must exit with `code`, and returns what that one process used."""
     with script.open() as stdin, output.open("w") as stdout:
         began = time.monotonic()
         with subprocess.Popen(command, stdin=stdin, stdout=stdout, env=ENVIRONMENT) as process:
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    if process.returncode != code:
         raise BenchmarkError(f"{' '.join(map(str, command))} exited with {process.returncode}")
     return Cost(
         usage.ru_utime + usage.ru_stime, time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
