@@ -74,6 +74,9 @@ def test_one_apply_partitions_new_racks_before_their_burn_in(rack):
     rack.with_racks(2, 4, 1).declare(a="r*-c0[1-2]", b="r1-c0[3-4]")
     rack.others.append(document("BurnIn", "own", {"suite": "quick", "minimumTrays": 4}))
     assert "nvlink.partition ? -> a" in rack.run("plan", "site", "--offline").stdout
+    rack.run("render", "site", "--out", rack.folder.parent / "out")
+    (rendered,) = (rack.folder.parent / "out").glob("**/r2-s01/partitions.yaml")
+    assert 'members: ["r2-c01", "r2-c02"]' in rendered.read_text()
     assert "r[1-2]: accepted, with 4 good trays" in rack.apply().stdout
     assert rack.sizes() == {"a": 8, "b": 8}
     assert rack.sizes("r2-s01") == {"a": 8, "unassigned": 8}
@@ -146,12 +149,14 @@ def test_a_tray_in_the_wrong_clique_is_named_restarted_once_and_not_burned_in(ra
     assert rack.statuses()["r1-c01"]["phase"] == "accepted"
     assert rack.events("job-start", device="r1-c02") == []
     before = rack.tally()
+    assert rack.tally("r1-c02").total() > rack.tally("r1-c01").total()
     assert "nv show sdn partition" in rack.apply(faults=["wrong-clique:r1-c02"], code=2).stdout
     assert rack.tally() == before
 
 
 def test_a_controller_must_be_configured_and_alone(rack):
     rack.declare(a="r1")
+    rack.compute["gpuPowerCap"] = 1000
     rack.apply(faults=["nmx-unconfigured:r1-s01"], code=1)
     reasons = rack.reasons()
     assert "GFM: UNCONFIGURED" in reasons["r1-s01"]
@@ -166,7 +171,8 @@ def test_a_controller_must_be_configured_and_alone(rack):
 
     rack.nvlink["topology"] = "gb200_nvl36r1_c2g4_topology"
     assert "r1-c[01-03]" in rack.sim("plan").stdout.split("Disturbs")[1]
-    rack.apply()
+    # Their GPUs stopped looking long ago, so the trays restart, and get their power cap back.
+    assert "so it is restarted" in rack.apply("--json").stdout
     assert rack.cluster()["topology"] == rack.nvlink["topology"]
     rack.assert_converged()
 

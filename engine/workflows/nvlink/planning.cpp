@@ -197,10 +197,16 @@ class RackPlanner {
     }
   }
 
-  void addVisits(const std::vector<Step>& steps) {
+  /// The leader is written to in some of them, and is not disturbed.
+  void addVisits(const std::vector<Step>& steps, const std::string& leader) {
     for (const Step& step : steps) {
       if (!isEngineStep(step, verbs::kOpenVisit)) continue;
-      plan_.visits.push_back({.devices = step.targets, .disruption = step.disruption});
+      PlannedVisit visit{.devices = step.targets, .disruption = step.disruption};
+      std::erase(visit.devices, leader);
+      for (const auto& tray : visit.devices) {
+        plan_.notices.push_back({tray, "for NVLink, it is restarted only if its GPUs do not join"});
+      }
+      plan_.visits.push_back(std::move(visit));
     }
   }
 
@@ -248,7 +254,7 @@ class RackPlanner {
     setLeftAlone(step, leftAlone);
     step.afterEnd = {earlier_[rack.rack].begin(), earlier_[rack.rack].end()};
     step.forecast = stepsFor(found, rack, true, site_, providers_);
-    addVisits(step.forecast);
+    addVisits(step.forecast, rack.leader);
     plan_.steps.push_back(std::move(step));
   }
 
