@@ -137,7 +137,7 @@ TEST_CASE("no edit may touch the management access") {
   for (const char* path : {"interface eth0 link mtu", "vrf mgmt router static", "acl a rule 1",
                            "system aaa user cumulus", "system api port", "system ssh-server state",
                            "interface swp1 acl a", "interface", "vrf", "system", "service ntp"}) {
-    INFO(path);
+    INFO(std::string(path));
     CHECK_FALSE(threatToAccess({.unset = {path}}, factoryWith({}), kNew, {}).empty());
     CHECK_FALSE(threatToAccess({.set = {{path, "x"}}}, factoryWith({}), kNew, {}).empty());
   }

@@ -49,7 +49,7 @@ TEST_CASE("mistakes in networks are refused, each once") {
       {kFrontDesign, "vrfs: {v: {vni: 1, members: r1}}, vlans: {a: {id: 10, members: r1}}",
        "routed in the VRF"},
       {kFrontDesign, "vlans: {a: {id: 10, gateway: 10.5.0.254/24}}", "from 10.5.0.1 to 10.5.0.254"},
-      {kFrontDesign, "vlans: {a: {id: 10, gateway: 100.127.0.1/24}}", "overlap the switches'"},
+      {kFrontDesign, "vlans: {a: {id: 10, gateway: 100.126.0.1/24}}", "overlap the switches'"},
       {kFrontDesign, "vlans: {a: {id: 10, gateway: 10.1.1.1/24}}", "an address of r1-c01"},
       {kFrontDesign, "vlans: {a: {id: 10, gateway: 10.2.1.9/24}}", "spine-01 is managed at"},
       {kFrontDesign,
@@ -57,7 +57,7 @@ TEST_CASE("mistakes in networks are refused, each once") {
        "overlap the addresses of the VLAN 'a'"}};
   for (const auto& one : cases) {
     const std::string messages = mistakesOf([&] { return ethernetSite(one[0], one[1]); });
-    INFO(one[1], ": ", messages);
+    INFO(std::string(one[1]), ": ", messages);
     CHECK(messages.find(one[2]) != std::string::npos);
     CHECK(std::ranges::count(messages, '\n') == 1);
   }
@@ -76,7 +76,7 @@ TEST_CASE("mistakes in the switches' addresses are refused") {
       return siteOfFabric(kRailDesign + (", ethernet: {access: {password: {env: P}}, switches: " +
                                          std::string(one[0]) + "}"));
     });
-    INFO(one[0], ": ", messages);
+    INFO(std::string(one[0]), ": ", messages);
     CHECK(messages.find(one[1]) != std::string::npos);
   }
 }
