@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "providers/cumulus/config.hpp"
 
@@ -20,7 +21,8 @@ class Comparer {
         wanted_(wantedConfig(managed, dialect)),
         vrfs_(childrenOf(applied, "vrf")) {}
 
-  Comparison compare() && {
+  Comparison compare(Comparison begun) && {
+    result_ = std::move(begun);
     for (const auto& [cage, parts] : own_.breakouts) compareCage(cage, parts);
     for (const auto& port : own_.ports) comparePort(port);
     for (const auto& [name, vni] : fabric_.vrfs) keepOnlyWanted("vrf " + name + " evpn vni");
@@ -153,10 +155,39 @@ class Comparer {
   Comparison result_;
 };
 
+/// Adds to a bridged port the VLANs that it carries and the site has stopped declaring.
+void keepUndeclaredVlans(EthernetIntent::Port& port, const EthernetIntent& fabric,
+                         const Tree& applied, Comparison& kept) {
+  const std::string bridge = "interface " + port.name + " bridge domain br_default ";
+  const std::string native =
+      leafAt(applied, bridge + "access") + leafAt(applied, bridge + "untagged");
+  auto carried = childrenOf(applied, bridge + "vlan");
+  carried.insert(native);
+  for (const auto& text : carried) {
+    int id = 0;
+    std::from_chars(text.data(), text.data() + text.size(), id);
+    if (id == 0 || std::to_string(id) != text || fabric.vlans.contains(id)) continue;
+    if (text != native) {
+      port.membership.tagged.push_back(id);
+    } else if (port.membership.untagged == 0) {
+      port.membership.untagged = id;
+    } else {
+      continue;
+    }
+    kept.leftIn["the VLAN " + text].push_back(port.name);
+  }
+}
+
 }  // namespace
 
 Comparison compare(const ManagedSwitch& managed, Dialect dialect, const Tree& applied) {
-  return Comparer(managed, dialect, applied).compare();
+  EthernetIntent::Switch own = managed.own;
+  Comparison kept;
+  for (auto& port : own.ports) {
+    if (port.membership.bridged()) keepUndeclaredVlans(port, managed.fabric, applied, kept);
+  }
+  const ManagedSwitch widened{managed.name, managed.fabric, own};
+  return Comparer(widened, dialect, applied).compare(std::move(kept));
 }
 
 }  // namespace rackform::cumulus

@@ -31,7 +31,9 @@ class ConfigWriter {
     for (const auto& [cage, parts] : own_.breakouts) addCage(cage, parts);
     addUnderlay();
     for (const auto& port : own_.ports) addPort(port);
-    for (const int id : vlans_) addVlan(id, fabric_.vlans.at(id));
+    for (const auto& [id, vlan] : fabric_.vlans) {
+      if (vlans_.contains(id)) addVlan(id, vlan);
+    }
     for (const auto& vrf : vrfs_) addVrf(vrf);
     if (fabric_.adaptiveRouting == true) enable("router adaptive-routing");
     if (fabric_.rails) {

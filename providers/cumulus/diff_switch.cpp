@@ -73,6 +73,7 @@ Diff diffSwitch(const ManagedSwitch& managed, const SwitchState& state) {
   if (!state.obstacle.empty()) diff.obstacle = {Outcome::Blocked, state.obstacle, Remedy::Explain};
   const bool differs = state.assumed || !state.editDigest.empty();
   if (differs) diff.changes.push_back(configChange(managed, state));
+  if (differs && !state.idle) diff.notices.emplace_back("its traffic may pause while it reloads");
   if (differs && !state.idle && managed.own.tier != fabric::Tier::Leaf &&
       managed.fabric.teams.at(managed.own.team).members.size() == 1) {
     diff.notices.emplace_back("no other switch can take its traffic while it changes");

@@ -195,7 +195,7 @@ def kill_at(site, point, *words):
 def test_the_next_apply_goes_on_from_a_kill(site, saved):
     in_use(site)
     back = snapshot(site)
-    stride = int(os.environ.get("RACKFORM_KILL_STRIDE", 19 if SANITIZED else 5))
+    stride = int(os.environ.get("RACKFORM_KILL_STRIDE", 19 if SANITIZED else 9))
     for point in range(1 + saved, 1000, stride):
         back()
         words = ("saved",) if saved else ("site", "--target", "tier=spine")

@@ -126,6 +126,18 @@ TEST_CASE("a host leaves a declared VRF, and stays in one that is deleted") {
   CHECK(notices[0].ends_with("stay in the VRF a, which the site does not declare"));
 }
 
+TEST_CASE("a deleted VLAN stays on a port that has another") {
+  const std::string web = "web: {id: 10, members: r1}";
+  const std::string disk = "disk: {id: 20, members: r1, tagged: true}";
+  const Tree applied = configured(ethernetSite(kFrontDesign, "vlans: {" + web + ", " + disk + "}"));
+  for (const std::string& left : {web, disk}) {
+    const Site site = ethernetSite(kFrontDesign, "vlans: {" + left + "}");
+    const Comparison found = compare(switchIn(site), kNew, applied);
+    CHECK(found.edit.empty());
+    CHECK(found.leftIn.contains(left == web ? "the VLAN 20" : "the VLAN 10"));
+  }
+}
+
 TEST_CASE("a switch that has another's name is not written to") {
   const Site site = ethernetSite(kRailDesign);
   Edit edit;
