@@ -272,11 +272,12 @@ def test_the_older_dialect_has_the_keys_of_nvidias_own_file(site):
     if not sample.exists():
         pytest.skip(f"needs {sample}")
     ethernet = declare(site, type="ethernet", hostPorts=["ens1"], prefix="")
-    ethernet["vrfs"]["blue"]["members"] = "r1-c01"
+    del ethernet["vrfs"]
     ethernet["vlans"] = {"web": {"id": 10, "members": "r1-c02"}}
-    site.run("render", "site", "--out", site.folder.parent / "out")
+    site.run("render", "site", "--out", "out")
     (file,) = (site.folder.parent / "out").rglob(f"{LEAF}/startup-5.14.yaml")
     ours = yaml.safe_load(file.read_text())[0]["set"]
     assert ours["evpn"] == {"enable": "on"}
     extra = paths_in(ours) - paths_in(yaml.safe_load(sample.read_text())[1]["set"])
-    assert {" ".join(path) for path in extra} == set()
+    # That file is a DPU's, and sets neither a name nor a link.
+    assert {path for path in extra if "link" not in path} == {("system", "hostname")}

@@ -1,6 +1,6 @@
 """programs/rails.py on the real kernel, in a network namespace of its own.
 
-Real: ip, addresses and routes, on empty bridges as ports. Stand-ins: mlnx_qos, cma_roce_tos, ss and /sys.
+Real: ip, addresses and routes. Stand-ins: the ports, mlnx_qos, cma_roce_tos, ss and /sys.
 """
 
 import json
