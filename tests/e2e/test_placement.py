@@ -132,3 +132,20 @@ def test_a_dead_spectrum_x_leaf_is_named_with_no_ports_declared(site):
     result = site.apply(faults=["dead-leaf:leaf-02-01"], code=2)
     assert result.stdout.count("the fault is in leaf-02-01: roce_p0_r1") == 1, result.stdout
     assert {one["phase"] for one in site.statuses().values()} == {"blocked"}
+
+
+def test_a_repaired_tray_gets_partners_from_its_own_partition(site):
+    partitions = {
+        "blue": {"pkey": "0x101", "members": "r[1-2]-c[01-04]"},
+        "red": {"pkey": "0x102", "members": "r[1-2]-c[05-06]"},
+    }
+    manager = {"opensm": {}, "defaultMembership": "limited", "partitions": partitions}
+    cabled(site, 2, 6, infiniband=manager)
+    stage = {"name": "across", "check": "nccl", "collective": "all-reduce", "scope": "fabric"}
+    site.others.append(document("BurnInSuite", "one", {"stages": [stage]}))
+    site.others.append(document("BurnIn", "acceptance", {"suite": "one"}))
+    site.apply()
+    site.sim("quarantine", "r1-c06")
+    site.sim("quarantine", "r1-c06", "--lift")
+    site.apply()
+    assert site.statuses()["r1-c06"]["phase"] == "accepted"

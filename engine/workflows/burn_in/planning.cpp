@@ -6,6 +6,7 @@
 
 #include "engine/contract/fabric.hpp"
 #include "engine/workflows/burn_in/steps.hpp"
+#include "engine/workflows/burn_in/wiring.hpp"
 
 namespace rackform::burn_in {
 namespace {
@@ -25,7 +26,7 @@ class StagePlanner {
  public:
   StagePlanner(Plan& plan, const std::vector<Candidate>& candidates, const Stages& stages,
                const Site& site)
-      : plan_(plan), candidates_(candidates), stages_(stages), site_(site) {
+      : plan_(plan), candidates_(candidates), stages_(stages), site_(site), wiring_(site) {
     for (const auto& candidate : candidates) racks_[candidate.tray->scope()].push_back(&candidate);
     for (const auto& step : plan.steps) {
       for (const auto& target : step.targets) latest_[target].push_back(step.id);
@@ -74,27 +75,48 @@ class StagePlanner {
     std::ranges::copy(others, std::back_inserter(members));
   }
 
-  Members withinRack(const Members& trays, std::size_t at) const {
-    Members members = trays;
-    std::erase_if(members, [&](const Candidate* one) { return !one->due[at]; });
-    if (stages_[at].stage->scope != Scope::Tray && !members.empty() &&
-        members.size() <= kPartners) {
-      addPartners(members, trays, at, kPartners);
+  /// Partners are of use only where a test of the stage can reach them.
+  std::map<std::string, Members> byPartition(const Members& trays, std::size_t at) const {
+    std::map<std::string, Members> parts;
+    for (const Candidate* one : trays) {
+      parts[wiring_.partitionOf(one->tray->name, stages_[at].stage->scope)].push_back(one);
     }
-    return members;
+    return parts;
+  }
+
+  Members withinRack(const Members& trays, std::size_t at) const {
+    Members all;
+    for (const auto& [partition, part] : byPartition(trays, at)) {
+      Members members = part;
+      std::erase_if(members, [&](const Candidate* one) { return !one->due[at]; });
+      if (stages_[at].stage->scope != Scope::Tray && !members.empty() &&
+          members.size() <= kPartners) {
+        addPartners(members, part, at, kPartners);
+      }
+      std::ranges::copy(members, std::back_inserter(all));
+    }
+    return all;
   }
 
   Members acrossRacks(std::size_t at) const {
+    struct Company {
+      Members elsewhere;
+      std::size_t dueRacks = 0;
+    };
     Members members;
-    Members elsewhere;
-    std::size_t dueRacks = 0;
+    std::map<std::string, Company> companies;
     for (const auto& [scope, trays] : racks_) {
-      const Members own = withinRack(trays, at);
-      std::ranges::copy(own.empty() ? trays : own,
-                        std::back_inserter(own.empty() ? elsewhere : members));
-      dueRacks += own.empty() ? 0 : 1;
+      for (const auto& [partition, part] : byPartition(trays, at)) {
+        const Members own = withinRack(part, at);
+        Company& company = companies[partition];
+        std::ranges::copy(own.empty() ? part : own,
+                          std::back_inserter(own.empty() ? company.elsewhere : members));
+        company.dueRacks += own.empty() ? 0 : 1;
+      }
     }
-    if (dueRacks == 1) addPartners(members, elsewhere, at, kPartners);
+    for (const auto& [partition, company] : companies) {
+      if (company.dueRacks == 1) addPartners(members, company.elsewhere, at, kPartners);
+    }
     return members;
   }
 
@@ -175,6 +197,7 @@ class StagePlanner {
   const std::vector<Candidate>& candidates_;
   const Stages& stages_;
   const Site& site_;
+  Wiring wiring_;
   std::map<std::string, Members> racks_;
   std::map<std::string, std::vector<std::string>> latest_;  // By tray, what it must wait for.
   std::set<const Candidate*> prepared_;
