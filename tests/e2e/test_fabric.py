@@ -3,9 +3,10 @@
 import csv
 import io
 import json
+import shutil
 
 import pytest
-from harness import document
+from harness import ROOT, document, skip_if_sanitized
 
 
 @pytest.fixture
@@ -84,8 +85,11 @@ def test_the_report_marks_the_faulty_links(site, fabric):
         return (site.folder.parent / "report.html").read_text()
 
     assert "have not been checked" in page()
-    site.compute["power"] = "On"
-    fabric["infiniband"] = {"ufm": {"address": "127.0.0.1", "access": {"password": {"env": "PW"}}}}
+    site.compute.update(power="On", host="127.9.{rack}.[1-3]")
+    fabric["infiniband"] = {
+        "ufm": {"address": "127.0.0.1", "token": {"env": "PW"}},
+        "partitions": {"all": {"pkey": "0x101", "members": "role=compute"}},
+    }
     site.apply()
     site.run("cabling", "check", "site", "--sim")
     assert "No problem" in page()
@@ -96,3 +100,13 @@ def test_the_report_marks_the_faulty_links(site, fabric):
     assert problem["hosts"] == ["r2-c01"]
     assert page().count("class=faulty") == 1
     assert problem["detail"] in page()
+
+
+def test_the_example_comes_up_and_is_accepted(site):
+    skip_if_sanitized("two whole racks")
+    shutil.copytree(ROOT / "examples/fabric", site.folder, dirs_exist_ok=True)
+    site.written = True
+    site.apply()
+    site.assert_converged()
+    assert site.json("report")["totals"]["traysAccepted"] == 36
+    site.run("cabling", "check", "site", "--sim")
