@@ -12,6 +12,8 @@ namespace {
 
 /// A host's settings may be installing its driver while the step looks for its ports.
 constexpr Duration kLongestDriverInstall = std::chrono::minutes(15);
+/// Each one that is down costs a timeout.
+constexpr std::size_t kMostUnseenHostsAsked = 16;
 
 std::string keysArgument(const PKeys& keys) {
   return fmt::format("{:#x}", fmt::join(keys, ","));
@@ -274,6 +276,32 @@ Report HostMembership::start(const Step& step) {
     entry.settled = false;
   });
   return steps_.start(goalOf(belonging));
+}
+
+bool HostMembership::hasJoined(const std::string& host) {
+  return !manager_.partitions()->keysListing(ledger_.entryOf(host).ports, {keyOf(host)}).empty();
+}
+
+std::string HostMembership::findLeftBehind() {
+  std::vector<std::string> asked;
+  std::vector<std::string> unseen;
+  for (const auto& entry : adapters_) {
+    const std::string& host = entry.first;
+    if (keyOf(host) == 0 || hasJoined(host)) continue;
+    (ledger_.entryOf(host).ports.empty() ? unseen : asked).push_back(host);
+  }
+  const std::size_t sampled = std::min(unseen.size(), kMostUnseenHostsAsked);
+  for (std::size_t at = 0; at < sampled; ++at)
+    asked.push_back(unseen[at * unseen.size() / sampled]);
+  for (const auto& host : asked) {
+    try {
+      if (!learnPorts(host).empty()) continue;
+    } catch (const Unreachable&) {
+      continue;  // A dead tray must not keep the fabric open.
+    }
+    if (!hasJoined(host)) return host;
+  }
+  return {};
 }
 
 }  // namespace rackform::infiniband

@@ -25,6 +25,10 @@ class HostMembership {
   Report check(const Step& step, const Attempt& attempt);
   Report start(const Step& step);
 
+  /// A host that answers and is not yet in its partition, which a limited default would cut off.
+  /// Empty if none is found. It asks only a sample of those that have never shown their ports.
+  std::string findLeftBehind();
+
  private:
   struct Seen;
 
@@ -33,6 +37,7 @@ class HostMembership {
   std::string learnPorts(const std::string& host);
   Belonging belongingOf(const std::string& host);
   Goal goalOf(const Belonging& host);
+  bool hasJoined(const std::string& host);
   void readManager(const Belonging& host, Seen& seen);
   void settle(const Belonging& host);
   std::string describe(const PKeys& keys) const;

@@ -73,7 +73,17 @@ class InfiniBandProvider final : public Provider {
     if (step.verb == verbs::kMembership) return hosts_.check(step, attempt);
     if (step.verb == verbs::kKeys) return manager_->checkKeys(attempt);
     if (auto held = steps_.admit(device_, attempt)) return std::move(*held);
-    return steps_.check(defaultGoal(), attempt);
+    const Goal goal = defaultGoal();
+    if (attempt.writes == 0 && goal.edit.defaultMembership == Membership::Limited) {
+      if (const std::string host = hosts_.findLeftBehind(); !host.empty()) {
+        return Report::ended(
+            {Outcome::Blocked,
+             fmt::format("a limited default would cut off {}, which is up and has yet to join {}",
+                         host, context_.fabric.partitionOf.at(host)),
+             Remedy::Plan});
+      }
+    }
+    return steps_.check(goal, attempt);
   }
 
   Report start(const Step& step, const Attempt& /*attempt*/) override {

@@ -103,7 +103,8 @@ class OpenSm final : public SubnetManager {
     const bool partitioned = intent.defaultMembership || !intent.partitions.empty();
     OpenSmState state;
     if (!host_.masterPort() && host_.toolsHaveKeys(options())) state.trouble = kNoMaster;
-    const std::string text = partitioned ? host_.read(file_).value_or("") : "";
+    const bool reloads = partitioned || !intent.keys.empty();  // A reload reads both files.
+    const std::string text = reloads ? host_.read(file_).value_or("") : "";
     std::optional<PartitionTable> table;
     try {
       table = parse(text).table();
@@ -213,7 +214,11 @@ class OpenSm final : public SubnetManager {
     const std::string before = host_.read(file_).value_or("");
     PartitionsFile file = parse(before);
     const std::string usable = file.text();  // OpenSM cannot parse an empty file either.
-    if (!isOnTrial()) trial_ = {.before = tables_.baseline(file.table())};
+    if (!isOnTrial()) {
+      trial_ = {.before = tables_.baseline(file.table())};
+    } else if (trial_.proven) {  // Steps have ended on this file, so it is the one to go back to.
+      trial_ = {trial_.devices, trial_.abandonedAt, tables_.baseline(file.table())};
+    }
     file.apply(edits);
     const std::string after = file.text();
     if (after != before) {
@@ -238,10 +243,10 @@ class OpenSm final : public SubnetManager {
 
   std::string restore(const std::string& previous, const std::string& current) {
     const std::string rejected = OpenSmHost::beside(file_, "rejected");
+    host_.replace(rejected, current, Readers::Anyone);  // First: it may hold someone else's rules.
     host_.replace(file_, previous, Readers::Anyone);
     forgetPartitions();
     host_.reload();
-    host_.replace(rejected, current, Readers::Anyone);
     return "; the previous file is back and reloaded, and the other is kept as " + rejected;
   }
 

@@ -107,6 +107,8 @@ def test_a_dead_tray_keeps_its_place_and_a_replaced_one_gives_it_up(site, manage
     declare(site, manager)
     site.apply(faults=["dead:r1-c01"], code=None)
     assert sizes(site) == {"0x101": 4, "0x102": 8}
+    if manager == "opensm":
+        assert "ALL=limited" in (manager_folder(site) / "partitions.loaded").read_text()
     site.apply()
     before = members(site)
     assert len(before["0x101"]) == 8
@@ -122,7 +124,7 @@ def test_a_dead_tray_keeps_its_place_and_a_replaced_one_gives_it_up(site, manage
 
 
 def test_a_target_changes_its_own_hosts_and_nothing_fabric_wide(site):
-    declare(site, "opensm")
+    section = declare(site, "opensm")
     theirs = "# Storage's own.\nstore=0x55,defmember=full : 0x77, 0x78 ; # mind this\n"
     theirs += "Default=0x7fff : ALL=full ;\n"
     file = manager_folder(site) / "root/etc/opensm/partitions.conf"
@@ -132,11 +134,20 @@ def test_a_target_changes_its_own_hosts_and_nothing_fabric_wide(site):
     assert file.read_text().startswith(theirs)
     assert sizes(site) == {"0x101": 8}
     assert "any host can reach it until" in site.sim("plan", "--target", "r1").stdout
+    section["partitions"]["blue"]["members"] = "r1-c01"
+    site.apply("--target", "r1")
+    section["partitions"]["blue"]["members"] = "r1"
+    said = site.apply("--target", "ib-sm", code=2).stdout
+    assert "would cut off r1-c02, which is up and has yet to join blue" in said
+    assert file.read_text().startswith(theirs)
     site.apply()
     assert file.read_text().startswith(theirs[: theirs.index("Default")])
     assert "ALL=limited" in file.read_text()
 
     file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert "line 3 has a carriage return" in site.sim("plan").stdout
+    del section["partitions"], section["defaultMembership"]
+    section["keys"] = KEYS  # Their reload would read that file too.
     assert "line 3 has a carriage return" in site.sim("plan").stdout
 
 
