@@ -23,23 +23,32 @@ fabric::Design selectedPart(const Fabric& fabric, const Workspace& workspace) {
   return fabric::excerptFor(fabric.design, names);
 }
 
-/// A site's own plan is a CSV too, and must not be lost to its copy.
-void checkSheetFile(const std::filesystem::path& file, std::string_view sheet) {
+bool hasOwnPlan(const Site& site) {
+  return std::ranges::any_of(cabledFabrics(site, ""),
+                             [](const Fabric* fabric) { return !fabric->demand; });
+}
+
+/// A site's own plan may be a cut sheet that was edited, and must not be lost to its copy.
+void checkSheetFile(const std::filesystem::path& file, std::string_view sheet, const Site& site) {
   std::error_code ignored;
   if (!std::filesystem::exists(file, ignored) || std::filesystem::is_empty(file, ignored)) return;
+  if (hasOwnPlan(site)) {
+    throw Error(file.string() +
+                " is already there and may be the site's own plan, so --out leaves it alone");
+  }
   constexpr std::size_t kLargestSheet = std::size_t{1} << 28U;
   if (readFile(file, kLargestSheet).starts_with(sheet.substr(0, sheet.find('\n')))) return;
   throw Error(file.string() + " is already there and is not a cut sheet, so --out leaves it alone");
 }
 
 /// False if it went to standard output.
-bool writeSheet(const std::string& file, const fabric::Design& design) {
+bool writeSheet(const std::string& file, const fabric::Design& design, const Site& site) {
   const std::string sheet = cabling::planSheet(design);
   if (file == "-") {
     printResult(sheet);
     return false;
   }
-  checkSheetFile(file, sheet);
+  checkSheetFile(file, sheet, site);
   replaceFile(file, sheet);
   return true;
 }
@@ -61,7 +70,7 @@ int runCablingPlan(const Options& options) {
     if (options.json) described.emplace_back(designJson(*fabric, part));
     texts.push_back(designText(*fabric, part));
     if (options.out.empty()) continue;
-    if (!writeSheet(options.out, part)) return kExitSuccess;
+    if (!writeSheet(options.out, part, workspace.site())) return kExitSuccess;
     const auto cables = std::ranges::count_if(part.cables, [&](const fabric::Cable& cable) {
       return part.presenceOf(cable) != fabric::Presence::Room;
     });

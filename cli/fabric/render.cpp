@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "cli/fabric/commands.hpp"
 #include "cli/views/output.hpp"
@@ -11,7 +12,6 @@
 #include "engine/contract/fabric.hpp"
 #include "engine/contract/topology.hpp"
 #include "engine/domain/cabling/plan_sheet.hpp"
-#include "engine/domain/placement/exports.hpp"
 
 namespace rackform::cli {
 namespace {
@@ -38,10 +38,8 @@ Rendering renderSite(Workspace& workspace) {
     if (fabric->design.cables.empty()) continue;
     files["cabling/" + name + ".csv"] = cabling::planSheet(fabric->design);
   }
-  if (const auto topology = topologyOf(workspace.site()); !topology.trays.empty()) {
-    files["topology/slurm-tree.conf"] = placement::slurmTree(topology);
-    files["topology/slurm-block.conf"] = placement::slurmBlocks(topology);
-    files["topology/kubernetes-nodes.yaml"] = placement::kubernetesNodes(topology);
+  for (auto& [name, content] : topologyFilesOf(workspace.site())) {
+    files["topology/" + name] = std::move(content);
   }
   return files;
 }
@@ -60,7 +58,7 @@ void refuseFolderInSite(const fs::path& folder, const Options& options) {
               "it; choose a folder outside, or a hidden one");
 }
 
-std::vector<std::string> earlierFiles(const fs::path& folder) {
+std::set<std::string> earlierFiles(const fs::path& folder) {
   if (!fs::exists(folder)) return {};
   if (!fs::is_directory(folder)) throw Error(folder.string() + " is not a folder");
   if (fs::is_empty(folder)) return {};
@@ -73,7 +71,7 @@ std::vector<std::string> earlierFiles(const fs::path& folder) {
   }
   lines.erase(lines.begin());
   std::erase_if(lines, [](const std::string& line) { return !staysInside(line); });
-  return lines;
+  return {lines.begin(), lines.end()};
 }
 
 void writeManifest(const fs::path& folder, const std::vector<std::string>& paths) {
@@ -96,6 +94,10 @@ int runRender(const Options& options) {
   std::vector<std::string> paths;
   for (const auto& [path, content] : files) {
     if (!staysInside(path)) throw Error("cannot render a file named " + printable(path));
+    if (!earlier.contains(path) && fs::exists(fs::symlink_status(folder / path))) {
+      throw Error(printable((folder / path).string()) +
+                  " is not from an earlier rendering, so --out leaves it alone");
+    }
     paths.push_back(path);
   }
 

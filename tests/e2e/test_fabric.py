@@ -42,6 +42,10 @@ def test_the_cut_sheet_has_every_cable_and_reads_back_as_a_plan(site, fabric):
     assert cables(design(site)) == cables(generated)
     assert design(site)["rails"] == 4
 
+    words = "cabling", "plan", "site", "--target", "r1", "--out", "site/cables.csv"
+    assert "may be the site's own plan" in site.run(*words, code=1).stderr
+    assert (site.folder / "cables.csv").read_text() == sheet
+
 
 def test_a_new_rack_moves_nothing_and_has_a_sheet_of_its_own(site, fabric):
     fabric.update(type="spectrum-x", switch="sn5600", capacity=64, planes=2)
@@ -54,6 +58,12 @@ def test_a_new_rack_moves_nothing_and_has_a_sheet_of_its_own(site, fabric):
     assert (
         "r1-c01" not in site.run("cabling", "plan", "site", "--target", "r3", "--out", "-").stdout
     )
+
+
+@pytest.mark.parametrize("field", [{"loopbacks": "0.1.0.0/16"}, {"loopbacks": "239.1.0.0/16"}])
+def test_addresses_that_cannot_be_routed_are_refused(site, fabric, field):
+    fabric.update(type="spectrum-x", switch="sn5600", **field)
+    assert ") overlap " in site.run("validate", "site", code=1).stderr
 
 
 def test_the_cut_sheet_replaces_no_other_file(site, fabric):
@@ -74,6 +84,11 @@ def test_render_replaces_only_its_own_files(site, fabric):
     site.run("render", "site", "--out", "out")
     assert [file.name for file in (out / "cabling").iterdir()] == ["rails.csv"]
     assert (out / "notes.txt").read_text() == "mine"
+
+    (out / "cabling/compute.csv").write_text("mine")
+    site.others[-1]["metadata"]["name"] = "compute"
+    assert "not from an earlier" in site.run("render", "site", "--out", "out", code=1).stderr
+    assert (out / "cabling/compute.csv").read_text() == "mine"
 
     assert "inside the site" in site.run("render", "site", "--out", "site/out", code=1).stderr
     assert "holds other files" in site.run("render", "site", "--out", ".", code=1).stderr

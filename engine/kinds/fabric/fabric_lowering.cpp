@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <set>
 
@@ -12,6 +13,12 @@
 
 namespace rackform::kinds {
 namespace {
+
+constexpr std::array<std::pair<const char*, Ipv4Range>, 3> kUnroutable{{
+    {"reserved addresses", {0x00000000, 0x00ffffff}},
+    {"a host's own loopback addresses", {0x7f000000, 0x7fffffff}},
+    {"multicast and reserved addresses", {0xe0000000, 0xffffffff}},
+}};
 
 std::string rangeText(Ipv4Range range) {
   return fmt::format("{}/{}", ipv4Text(range.first), std::countl_zero(range.first ^ range.last));
@@ -149,6 +156,12 @@ void FabricLowering::claimAddresses(Ipv4Range range, const std::string& what,
         refuse("an address of " + device.name, {*address, *address});
         return;
       }
+    }
+  }
+  for (const auto& [other, taken] : kUnroutable) {
+    if (overlap(range, taken)) {
+      refuse(other, taken);
+      return;
     }
   }
   lowering.fabricAddresses.emplace_back(what + " of " + config::inQuotes(fabric.name), range);
