@@ -126,7 +126,8 @@ class Subnet:
         for host in hosts or self.guids:
             ports = self.guids[host].values()
             shown = [self.tool("smpquery", "-G", "pkeys", hex(guid)) for guid in ports]
-            (tables[host],) = {" ".join(re.findall("0x(?!0000)....", one)) for one in shown}
+            held = {" ".join(re.findall("0x(?!0000)....", one)) for one in shown}
+            tables[host] = " or ".join(sorted(held))  # They differ during a sweep.
         return tables
 
     def rackform(self, *words, **options):
