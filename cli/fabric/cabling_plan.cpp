@@ -15,11 +15,30 @@
 namespace rackform::cli {
 namespace {
 
-fabric::Design selectedPart(const Fabric& fabric, const Workspace& workspace) {
-  const Options& options = workspace.options();
+/// A rack that waits for its import has no devices yet, and its cables are wanted first.
+Inventory withUndeliveredTrays(const Site& site) {
+  auto devices = site.inventory.devices();
+  std::set<std::string> added;
+  for (const Fabric* fabric : cabledFabrics(site, "")) {
+    for (const auto& node : fabric->design.nodes) {
+      if (node.isSwitch() || node.rack.empty() || site.inventory.find(node.name) != nullptr ||
+          !added.insert(node.name).second) {
+        continue;
+      }
+      const Labels labels{{"role", std::string(nameOf(Role::Compute))}, {"rack", node.rack}};
+      devices.push_back(
+          {.name = node.name, .role = Role::Compute, .rack = node.rack, .labels = labels});
+    }
+  }
+  return {site.inventory.racks(), std::move(devices)};
+}
+
+fabric::Design selectedPart(const Fabric& fabric, const Site& site, const Options& options) {
   if (options.targets.empty() && options.excludes.empty()) return fabric.design;
+  const Inventory inventory = withUndeliveredTrays(site);
   std::set<std::string> names;
-  for (const Device* device : workspace.selected()) names.insert(device->name);
+  for (const Device* device : inventory.select(options.targets, options.excludes))
+    names.insert(device->name);
   return fabric::excerptFor(fabric.design, names);
 }
 
@@ -57,7 +76,10 @@ bool writeSheet(const std::string& file, const fabric::Design& design, const Sit
 
 int runCablingPlan(const Options& options) {
   if (options.out == "-" && options.json) throw Error("--json and --out - both print; choose one");
-  const Workspace workspace(options);
+  Options wholeSite = options;  // Its selectors may match trays that are not devices yet.
+  wholeSite.targets.clear();
+  wholeSite.excludes.clear();
+  const Workspace workspace(std::move(wholeSite));
   const auto fabrics = cabledFabrics(workspace.site(), options.fabric);
   if (!options.out.empty() && fabrics.size() > 1) {
     throw Error(fmt::format("a cut sheet is of one fabric; add --fabric {} or --fabric {}",
@@ -66,7 +88,7 @@ int runCablingPlan(const Options& options) {
   json::array described;
   std::vector<std::string> texts;
   for (const Fabric* fabric : fabrics) {
-    const auto part = selectedPart(*fabric, workspace);
+    const auto part = selectedPart(*fabric, workspace.site(), options);
     if (options.json) described.emplace_back(designJson(*fabric, part));
     texts.push_back(designText(*fabric, part));
     if (options.out.empty()) continue;

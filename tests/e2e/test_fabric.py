@@ -60,7 +60,18 @@ def test_a_new_rack_moves_nothing_and_has_a_sheet_of_its_own(site, fabric):
     )
 
 
-@pytest.mark.parametrize("field", [{"loopbacks": "0.1.0.0/16"}, {"loopbacks": "239.1.0.0/16"}])
+def test_a_rack_has_its_sheet_before_its_import(site, fabric):
+    rack = {"model": "gb300-nvl72", "lifecycle": "planned", "compute": {"power": "On"}}
+    subnet = {"cidr": "10.9.0.0/24", "gateway": "10.9.0.1", "holds": ["bmc"]}
+    site.others.append(document("Network", "net", {"subnets": {"bmc": subnet}}))
+    site.others.append(document("Rack", "r3", rack))
+    fabric.update(racks=["r3"])
+    sheet = site.run("cabling", "plan", "site", "--target", "r3-c18", "--out", "-").stdout
+    assert "r3-c18" in sheet and "r3-c17" not in sheet
+    assert cables(design(site, "--target", "r3")) == cables(design(site))
+
+
+@pytest.mark.parametrize("field", [{"loopbacks": "127.255.0.0/16"}, {"loopbacks": "239.1.0.0/16"}])
 def test_addresses_that_cannot_be_routed_are_refused(site, fabric, field):
     fabric.update(type="spectrum-x", switch="sn5600", **field)
     assert ") overlap " in site.run("validate", "site", code=1).stderr
