@@ -331,20 +331,26 @@ class SwitchDiffer {
   /// Each step passes over what it finds in place, so the same chain mends any state.
   void configureController(const std::string& topology) {
     const ClusterState& cluster = state_.cluster;
+    // A controller that has never been configured has no GPU to disturb.
+    const bool rackWide = cluster.controller.state == Controller::State::Configured ||
+                          (!cluster.topology.empty() && cluster.topology != topology);
     const auto addStep = [&](const char* verb, const char* summary) -> Change& {
       Step next = step(verb, verb, summary, 5s);
       next.arguments["topology"] = topology;
       next.completes = next.verb == verb::kStartController;
       Change& change = add(std::move(next));
-      // A controller that has never been configured has no GPU to disturb.
-      change.rackWide = cluster.controller.state == Controller::State::Configured ||
-                        (!cluster.topology.empty() && cluster.topology != topology);
+      change.rackWide = rackWide;
       return change;
     };
     if (cluster.controller.state == Controller::State::Stopped) {
       add(step("resume-controller", verb::kStartController, "start the NVLink controller", 5s));
     }
-    add(readTopologyStep("edit", topology));
+    Step read = readTopologyStep("edit", topology);
+    // One that was only stopped or starting may turn out to be at work, with another topology.
+    if (!rackWide && cluster.controller.state != Controller::State::Disabled) {
+      read.arguments["undrained"] = "true";
+    }
+    add(std::move(read));
     addStep(verb::kSendTopology, "send Fabric Manager's configuration");
     Change& install = addStep(verb::kInstallTopology, "set the NVLink topology");
     if (cluster.topology != topology || cluster.restartOwed) {

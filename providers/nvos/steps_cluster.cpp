@@ -65,20 +65,36 @@ Report checkEnable(const Call& call) {
   return controllerOf(call).state == ControllerState::Disabled ? notYet(call) : Report::done();
 }
 
+/// Deletes the revision, so that nothing is left pending.
+Report refusedRevision(const Call& call, const std::string& revision, std::string why) {
+  try {
+    nvue::deleteRevision(call.session.api(), revision);
+  } catch (const Error& error) {
+    why += fmt::format("; its revision {} is left: {}", printable(revision, 80), error.what());
+  }
+  return Report::failed(std::move(why));
+}
+
 Report startEnable(const Call& call) {
   nvue::Client& api = call.session.api();
   setNote(call, kRunsControllerNote, "true");
   setNote(call, kClusterUnsavedNote, "true");
   const std::string revision = nvue::openRevision(api);
-  nvue::stageInRevision(api, revision, "/cluster", json::object{{"state", "enabled"}});
-  nvue::applyRevision(api, revision);
+  try {
+    nvue::stageInRevision(api, revision, "/cluster", json::object{{"state", "enabled"}});
+    nvue::applyRevision(api, revision);
+  } catch (const Unreachable&) {
+    throw;
+  } catch (const Error& error) {
+    return refusedRevision(call, revision, error.what());
+  }
   return Report::running(revision, 10s);
 }
 
 Report pollEnable(const Call& call) {
   if (controllerOf(call).state != ControllerState::Disabled) return Report::done();
   if (const auto failure = nvue::revisionFailure(call.session.api(), call.attempt.token)) {
-    return Report::failed("NVOS refused the revision: " + *failure);
+    return refusedRevision(call, call.attempt.token, "NVOS refused the revision: " + *failure);
   }
   return call.sinceStart() < kLongestClusterJob ? Report::running(call.attempt.token, 10s)
                                                 : Report::failed("NVOS did not apply the revision");
@@ -137,11 +153,15 @@ std::optional<Report> awaitController(const Call& call) {
 Report judgeTopology(const Call& call) {
   const std::string found = topologyIn(generatedConfig(call));
   const std::string wanted = call.argument("topology");
-  if (call.argument("purpose") == "edit") return Report::done();
+  const std::string purpose = call.argument("purpose");
+  if (purpose == "edit" && (found == wanted || call.argument("undrained").empty() ||
+                            controllerOf(call).state != ControllerState::Configured)) {
+    return Report::done();
+  }
   setNote(call, kTopologyNote, found.empty() ? "(none)" : found);
   if (found == wanted) return Report::done();
   const auto what = fmt::format("its topology is '{}', not '{}'", found, wanted);
-  return call.argument("purpose") == "adopt" ? Report::movedOn(what) : Report::failed(what);
+  return purpose == "confirm" ? Report::failed(what) : Report::movedOn(what);
 }
 
 /// The token lists the files that were there before.

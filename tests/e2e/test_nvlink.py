@@ -177,6 +177,51 @@ def test_a_controller_must_be_configured_and_alone(rack):
     rack.assert_converged()
 
 
+def stop_controller(rack, topology=TOPOLOGY):
+    """Someone stops it, and leaves it with this topology."""
+    state = json.loads(rack.state_file("r1-s01").read_text())
+    cluster = state["cluster"]
+    cluster["stopped"], cluster["topology"] = True, topology
+    cluster["fmConfig"] = cluster["fmConfig"].replace(TOPOLOGY, topology)
+    rack.state_file("r1-s01").write_text(json.dumps(state))
+
+
+def test_a_stopped_controller_is_not_taken_for_a_new_one(rack):
+    rack.apply()
+    other = "gb200_nvl36r1_c2g4_topology"
+    stop_controller(rack, other)
+    assert f"its topology is '{other}'" in rack.apply("--target", "r1-s01", code=2).stdout
+    assert rack.cluster()["topology"] == other
+    assert "r1-c[01-03]" in rack.sim("plan").stdout.split("Disturbs")[1]
+
+
+def test_a_stopped_controller_does_not_give_away_the_trays_outside_the_target(rack):
+    rack.apply()
+    stop_controller(rack)
+    rack.declare(a="r1")
+    said = rack.apply("--target", "r1-s01", "--target", "r1-c01", code=2).stdout
+    assert "r1-c02 is not in this plan" in said
+    assert rack.actions() == []
+
+
+def test_5_a_kill_does_not_earn_a_tray_a_second_restart(rack):
+    skip_if_sanitized("many kills")
+    rack.with_racks(1, 3, 1).apply()
+    before = len(rack.events("power-on", "reboot", device="r1-c02"))
+    state, start = rack.folder / ".rackform", rack.folder.parent / "start"
+    shutil.copytree(state, start, ignore=shutil.ignore_patterns("*.sock"))
+    wrong = {"faults": ["wrong-clique:r1-c02"]}
+    env = {"LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so")}
+    point = 0
+    while len(rack.events("power-on", "reboot", device="r1-c02")) == before:
+        shutil.rmtree(state)
+        shutil.copytree(start, state)
+        point += 4
+        rack.apply(**wrong, code=-signal.SIGKILL, env=env | {"RACKFORM_KILL_AT": str(point)})
+    assert "clique 31001" in rack.apply(**wrong, code=2).stdout
+    assert len(rack.events("power-on", "reboot", device="r1-c02")) == before + 1
+
+
 def test_5_no_kill_leaves_a_gpu_outside_every_partition(rack):
     """RACKFORM_KILL_STRIDE=1 takes every journal write."""
     skip_if_sanitized("many kills")

@@ -1,6 +1,7 @@
 #include "engine/workflows/nvlink/checks.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "engine/base/text.hpp"
@@ -17,6 +18,30 @@ using namespace std::chrono_literals;
 
 constexpr Duration kTimeToJoin = 2min;
 constexpr Duration kTimeToConfigure = 5min;
+/// On a tray: when a restart was last asked for, in seconds, and after a space for what.
+constexpr const char* kRestartNote = "nvlink.restartAsked";
+
+std::string restartNote(Time at, const std::string& finding) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(at.time_since_epoch());
+  return std::to_string(seconds.count()) + ' ' + finding;
+}
+
+/// Whether a run that ended before it could look again has just restarted it for this.
+bool hadItsRestart(const std::string& tray, const std::string& finding,
+                   const Environment& environment) {
+  const std::string note = valueOf(environment.store.notes(tray), kRestartNote);
+  const Time asked(std::chrono::seconds(std::strtoll(note.c_str(), nullptr, 10)));
+  const auto booted = lastBootOf(tray, environment.store);
+  return note == restartNote(asked, finding) && booted && asked <= *booted &&
+         environment.clock.now() < asked + 24h;
+}
+
+Report hasJoined(const std::string& tray, Notes& notes) {
+  if (notes.notes(tray).contains(kRestartNote)) {
+    notes.editNotes(tray, [](Values& values) { values.erase(kRestartNote); });
+  }
+  return Report::done();
+}
 
 bool isTarget(const Step& step, const std::string& device) {
   return std::ranges::count(step.targets, device) > 0;
@@ -230,7 +255,7 @@ Report Checks::join(const Step& step) {
     return Report::waiting(30s, alone.begin()->second.finding);
   }
   readDomain(rack, environment_);
-  if (showsItsPartition(own, rack, site)) return Report::done();
+  if (showsItsPartition(own, rack, site)) return hasJoined(device.name, environment_.store);
   for (TrayReading& tray : rack.trays) {
     if (tray.device == &device) {
       tray = own;
@@ -243,16 +268,22 @@ Report Checks::join(const Step& step) {
   rack.frozen = "no longer shows them there";
   const Findings found = assessRack(rack, site);
   if (!found.wrong.empty()) return Report::ended(found.wrong.begin()->second);
-  if (found.restarts.empty()) return Report::done();
+  if (found.restarts.empty()) return hasJoined(device.name, environment_.store);
   const Misfit& misfit = found.restarts.begin()->second;
   if (mayWait(step, "clique", kTimeToJoin)) return Report::waiting(30s, misfit.finding);
-  if (step.disruption >= Activation::Reboot) {
+  if (step.disruption >= Activation::Reboot &&
+      !hadItsRestart(device.name, misfit.finding, environment_)) {
+    environment_.store.editNotes(device.name, [&](Values& notes) {
+      notes[kRestartNote] = restartNote(environment_.clock.now(), misfit.finding);
+    });
     Report report = Report::done(misfit.finding + ", so it is restarted");
     report.yields = restartOf(device);
     return report;
   }
-  environment_.store.editNotes(device.name,
-                               [&](Values& notes) { notes[kFutileNote] = misfit.finding; });
+  environment_.store.editNotes(device.name, [&](Values& notes) {
+    notes[kFutileNote] = misfit.finding;
+    notes.erase(kRestartNote);
+  });
   return Report::ended(verdictOf(misfit));
 }
 

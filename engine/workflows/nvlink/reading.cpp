@@ -182,10 +182,7 @@ RackReading unreadRack(const std::string& rack, const Site& site, const Provider
 void assumeFactoryDomain(RackReading& reading) {
   reading.domain = {
       .partitions = {{.id = kDefaultId, .name = kDefaultName, .multicastLimit = kMulticastGroups}}};
-  for (TrayReading& tray : reading.trays) {
-    tray.assumed = tray.standing == Standing::Free;
-    if (!tray.assumed) tray.standing = Standing::Lost;
-  }
+  for (TrayReading& tray : reading.trays) tray.assumed = tray.standing == Standing::Free;
 }
 
 void readDomain(RackReading& reading, const Environment& environment) {
