@@ -63,8 +63,18 @@ cabling::Seen readObserved(const std::vector<std::string>& files) {
   return parts.size() == 1 ? std::move(parts.front()) : cabling::merged(std::move(parts));
 }
 
+/// Every switch would be called absent, and every one that was seen unwanted.
+void refuseUnrelatedDump(const cabling::Comparison& comparison, const std::string& design) {
+  if (!comparison.unrelated) return;
+  throw Error(fmt::format(
+      "no cable of the dump is in a port of {}: it is of another network, or names its switches "
+      "and hosts differently; --observed DUMP alone checks it against its own pattern",
+      design));
+}
+
 CablingOutcome checkByPattern(const Options& options) {
   const auto seen = readObserved(options.observed);
+  if (seen.links.empty()) throw Error("nothing was checked, since the dump shows no cable");
   fabric::Design named;
   for (const auto& node : seen.nodes) {
     if (!node.name.empty()) named.nodes.push_back({.name = node.name});
@@ -86,6 +96,7 @@ CablingOutcome checkByPlan(const Options& options) {
   const auto seen = readObserved(options.observed);
   auto result = cabling::resultFor(seen);
   result.comparison = cabling::compare(design, seen, {}, focus);
+  refuseUnrelatedDump(result.comparison, "the plan");
   return {"Against " + joined(options.plans, ", "), std::move(result)};
 }
 
@@ -115,8 +126,9 @@ CabledFabrics fabricsToCheck(const Site& site, const std::string& name) {
 /// Of several with the dump's medium, the one that has most of its switches.
 const Fabric& fabricOfDump(const cabling::Seen& seen, const CabledFabrics& fabrics) {
   std::set<std::string> names;
-  for (const auto& node : seen.nodes)
+  for (const auto& node : seen.nodes) {
     names.insert(lowercase(node.name.substr(0, node.name.find('.'))));
+  }
   std::map<std::ptrdiff_t, CabledFabrics> byLikeness;
   for (const Fabric* fabric : fabrics) {
     if (fabric->design.medium != seen.medium) continue;
@@ -154,6 +166,7 @@ CablingOutcome checkSiteByDump(const Options& options, Workspace& workspace) {
   const Fabric& fabric = fabricOfDump(seen, fabrics);
   const auto focus = focusOfFlags(options, {&fabric}, site);
   auto result = cabling::checkDump(fabric, seen, focus, site);
+  refuseUnrelatedDump(result.comparison, "the fabric " + fabric.name);
   try {
     cabling::remember(result, focus, workspace.now(), workspace.simulated(), workspace.store());
   } catch (const std::runtime_error& error) {

@@ -183,9 +183,11 @@ Html findingsLead(const cabling::FabricStanding& standing) {
   const auto& findings = standing.findings;
   if (!findings) return html("<p><span class=warn>? Its cables have not been checked.</span></p>");
   const auto count = findings->problems.size();
-  Html lead = html(R"(<p><span class="{}">{} {}</span> at the check of {}{}.</p>)",
-                   count == 0 ? "good" : "bad", count == 0 ? "✓" : "✕",
-                   count == 0 ? "No problem" : many(count, "problem"), moment(findings->at),
+  const Html verdict = count > 0 ? html(R"(<span class="bad">✕ {}</span>)", many(count, "problem"))
+                       : findings->gaps.empty()
+                           ? html(R"(<span class="good">✓ No problem</span>)")
+                           : html("<span class=warn>? No problem in what was verified</span>");
+  Html lead = html("<p>{} at the check of {}{}.</p>", verdict, moment(findings->at),
                    findings->simulated ? ", which was simulated" : "");
   for (const auto& gap : findings->gaps) lead += html("<p class=note>{}</p>", printable(gap, 1000));
   return lead;

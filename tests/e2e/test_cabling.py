@@ -29,11 +29,11 @@ MANAGED = {
 }
 
 
-def fabric_site(site, manager=None, trays=3):
+def fabric_site(site, manager=None, trays=3, cages=5):
     """Two racks on four rails. On InfiniBand each has its own leaves, leaf-RAIL-RACK."""
     site.racks(2, trays, power="On", host=f"10.9.{{rack}}.[1-{trays}]")
     site.model["gpu"] = "gb200"
-    model = {"medium": "infiniband", "cages": 5, "cageGbps": 800, "portGbps": [400]}
+    model = {"medium": "infiniband", "cages": cages, "cageGbps": 800, "portGbps": [400]}
     spec = {"type": "infiniband", "switch": "small", "capacity": 2} | MANAGED[manager]
     site.others += [document("SwitchModel", "small", model), document("Fabric", "compute", spec)]
     return site
@@ -165,6 +165,43 @@ def test_a_target_narrows_the_check_and_keeps_the_findings_of_the_rest(site):
     assert punch_list(site) == []
 
 
+def report_page(site, *words):
+    site.run("report", "site", "--out", "report.html", *words, code=None)
+    return (site.folder.parent / "report.html").read_text()
+
+
+def test_a_check_of_one_rack_does_not_vouch_for_the_others(site):
+    write_dump(fabric_site(site))
+    check(site, "site", "--observed", "dump.txt", "--target", "r1")
+    assert "some cables only" in report_page(site)
+    check(site, "site", "--observed", "dump.txt")
+    check(site, "site", "--observed", "dump.txt", "--target", "r1")
+    assert "✓ No problem" in report_page(site)
+
+
+def test_a_swap_between_racks_is_in_the_report_of_each(site):
+    def swap_racks(cables):
+        one, other = ("r1-c01", "mlx5_1"), ("r2-c01", "mlx5_1")
+        cables[one], cables[other] = cables[other], cables[one]
+
+    write_dump(fabric_site(site), swap_racks)
+    check(site, "site", "--observed", "dump.txt", code=2)
+    for rack in ("r1", "r2"):
+        assert "✕ 1 problem" in report_page(site, "--target", rack)
+
+
+def test_a_dump_that_shows_none_of_the_cables_is_an_error(site):
+    dump = write_dump(fabric_site(site))
+    other = dump.replace("MF0;", "MF0;storage-").replace("mlx5_", "mlx5_1")
+    (site.folder.parent / "other.txt").write_text(other)
+    for design in (["site"], ["--plan", "plan.csv"]):
+        result = site.run("cabling", "check", "--observed", "other.txt", *design, code=1)
+        assert "another network" in result.stderr
+    assert punch_list(site) == []
+    (site.folder.parent / "leaf.json").write_text('{"swp1": {}}')
+    site.run("cabling", "check", "--observed", "leaf.json", code=1)
+
+
 @pytest.mark.parametrize(
     ("words", "error"),
     [
@@ -258,6 +295,14 @@ def test_a_dead_leaf_holds_back_its_rack_and_quarantines_no_tray(site):
     with_burn_in(fabric_site(site, "ufm")).apply(faults=["dead-leaf:leaf-04-02"], code=2)
     held = {name: one["phase"] for name, one in unaccepted(site).items()}
     assert held == {f"r2-c0{tray}": "blocked" for tray in (1, 2, 3)}
+    assert [row["name"] for row in punch_list(site, "--sim")] == ["leaf-04-02"]
+
+
+def test_one_dead_uplink_of_seven_is_left_to_the_tests(site):
+    with_burn_in(fabric_site(site, "ufm", trays=7, cages=7))
+    site.others[-1]["spec"]["stages"][-1]["minimum"] = 80  # The simulator halves the 200 GB/s.
+    assert "no tray is held back" in site.apply(faults=["dead-link:leaf-04-02"]).stderr
+    assert unaccepted(site) == {}
     assert [row["name"] for row in punch_list(site, "--sim")] == ["leaf-04-02"]
 
 

@@ -3,20 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
+#include "engine/domain/cabling/compare_bandwidth.hpp"
 #include "engine/domain/cabling/compare_match.hpp"
 #include "engine/domain/cabling/compare_words.hpp"
 
 namespace rackform::cabling {
 namespace comparing {
 namespace {
-
-/// Tools differ by a few percent, since some count the line's coding. The next speed down is half.
-constexpr double kSlowBelow = 0.85;
 
 bool isListedFirst(const Problem& one, const Problem& other) {
   const auto absent = [](const Problem& any) { return any.kind == Problem::Kind::AbsentSwitch; };
@@ -37,12 +34,18 @@ class Inspection {
         words_(layout, seen.medium),
         nodes_(layout.design().nodes.size(), {.asked = seen.asked.empty()}),
         anchors_(layout.design().cables.size(), kNone),
+        lost_(layout.design().cables.size()),
         explained_(static_cast<std::size_t>(layout.size())) {
     for (const auto& name : seen.asked) {
       if (const int node = layout.findNode(name); node != kNone) stateOf(node).asked = true;
     }
     for (int port = 0; port < layout.size(); ++port) {
       if (layout[port].peer != kNone && layout[port].node != kNone) stateAt(port).linked = true;
+    }
+    if (seen.medium == fabric::Medium::InfiniBand) passOverOtherPlanes();
+    result_.unrelated = !seen.links.empty();
+    for (int port = 0; port < layout.designedPorts(); ++port) {
+      if (layout[port].peer != kNone) result_.unrelated = false;
     }
   }
 
@@ -57,6 +60,7 @@ class Inspection {
     findUnexpected();
     findDarkHosts();
     weighCables();
+    result_.starvedHosts = starvedHosts(layout_.design(), lost_);
     remarkOn(recognised);
     std::ranges::stable_sort(result_.problems, isListedFirst);
     return std::move(result_);
@@ -90,8 +94,27 @@ class Inspection {
     explained_[static_cast<std::size_t>(layout_[anchor].peer)] = true;
   }
 
+  void markLost(int port) { lost_[static_cast<std::size_t>(port / 2)] = true; }
+
   void report(Problem problem) {
     if (focus_.covers(problem)) result_.problems.push_back(std::move(problem));
+  }
+
+  /// Each plane is a subnet of its own, which a dump or a manager of another does not see.
+  void passOverOtherPlanes() {
+    std::set<int> shown;
+    for (int node = 0; node < std::ssize(nodes_); ++node) {
+      const fabric::Node& own = layout_.node(node);
+      if (own.isSwitch() && stateOf(node).linked) shown.insert(own.plane);
+    }
+    if (shown.empty() || shown.contains(0)) return;
+    for (int node = 0; node < std::ssize(nodes_); ++node) {
+      const fabric::Node& own = layout_.node(node);
+      // A host's cables are seen from its leaves.
+      if (!own.isSwitch() || (own.plane != 0 && !shown.contains(own.plane))) {
+        stateOf(node).asked = false;
+      }
+    }
   }
 
   void findAbsentSwitches() {
@@ -130,6 +153,7 @@ class Inspection {
         const Port& from = layout_[layout_[anchor].peer];
         if (!suits(anchor, from) || (from.node == kNone && isSpokenFor(anchor))) continue;
         report(words_.move(anchor));
+        markLost(anchor);
         explain(anchor);
       }
     };
@@ -219,18 +243,6 @@ class Inspection {
     }
   }
 
-  /// For a plan that gives no speeds: what most of the hosts' links, or of the others, run at.
-  double usualSpeed(bool ofHosts) const {
-    std::map<double, int> counts;
-    for (int lower = 0; lower < layout_.designedPorts(); lower += 2) {
-      if (layout_.onHost(lower) == ofHosts && layout_[lower].gbps > 0)
-        ++counts[layout_[lower].gbps];
-    }
-    std::pair<int, double> most;
-    for (const auto& [gbps, count] : counts) most = std::max(most, std::pair(count, gbps));
-    return most.second;
-  }
-
   bool isInFocus(int lower) const {
     const auto& one = layout_.node(layout_[lower].node).name;
     const auto& other = layout_.node(layout_[lower + 1].node).name;
@@ -239,20 +251,21 @@ class Inspection {
   }
 
   void weighCables() {
-    const std::array usual{usualSpeed(false), usualSpeed(true)};
+    const Speeds speeds(layout_);
     std::set<int> unverified;
     std::set<int> unseen;
     for (int lower = 0; lower < layout_.designedPorts(); lower += 2) {
       if (!isExpected(lower)) continue;
       const int anchor = anchorOf(lower);
-      const int designed = layout_.cableAt(lower).gbps;
-      const double gbps = designed > 0 ? designed : usual.at(layout_.onHost(lower) ? 1 : 0);
-      const bool slow =
-          anchor != kNone && layout_[anchor].gbps > 0 && layout_[anchor].gbps < gbps * kSlowBelow;
+      const auto slow = anchor == kNone ? std::nullopt : speeds.shortfallAt(anchor);
       const bool unexplained = anchor == kNone && !isSpokenFor(lower);
-      if (slow) report(words_.slow(anchor, gbps));
+      if (slow) report(words_.slow(anchor, *slow));
       if (unexplained && isVisible(lower)) report(words_.missing(lower));
-      if (!isInFocus(lower)) continue;
+      if (slow || (anchor == kNone && (isVisible(lower) || isSpokenFor(lower)))) markLost(lower);
+      if (!isInFocus(lower)) {
+        result_.partial = true;
+        continue;
+      }
       ++result_.cables;
       if (unexplained && !isVisible(lower)) {
         ++result_.unseen;
@@ -260,6 +273,7 @@ class Inspection {
       }
       if (slow || layout_[lower].peer != lower + 1) continue;
       ++result_.sound;
+      if (layout_[lower].gbps == 0) ++result_.unmeasured;
       if (!layout_[lower].assumed) continue;
       ++result_.unverified;
       unverified.insert(layout_[lower].node);
@@ -268,6 +282,7 @@ class Inspection {
     for (const int node : unseen) {
       const fabric::Node& own = layout_.node(node);
       (own.isSwitch() ? result_.unseenSwitches : result_.unseenHosts).push_back(own.name);
+      if (!own.isSwitch() && stateOf(node).linked) result_.linkedUnseenHosts.insert(own.name);
     }
   }
 
@@ -299,6 +314,7 @@ class Inspection {
   Instructions words_;
   std::vector<NodeState> nodes_;
   std::vector<int> anchors_;     // By cable.
+  std::vector<bool> lost_;       // By cable: its bandwidth is not to be counted on.
   std::vector<bool> explained_;  // By port.
   std::set<std::string> guests_;
   Comparison result_;
@@ -314,14 +330,17 @@ bool Focus::has(const std::string& node) const {
 bool Focus::covers(const Problem& problem) const {
   const auto& hosts = problem.hosts;
   const auto isExcluded = [&](const std::string& node) { return excluded.contains(node); };
-  if (!problem.ports.empty() && isExcluded(problem.ports.front().node) &&
-      std::ranges::count(hosts, problem.ports.front().node) == 0) {
+  const auto& ports = problem.ports;
+  const auto isOnItsHost = [&](std::size_t at) {
+    return at < ports.size() && std::ranges::count(hosts, ports[at].node) != 0;
+  };
+  // The second port is where a cable belongs, wherever it has strayed to.
+  if (!ports.empty() && isExcluded(ports.front().node) && !isOnItsHost(0) && !isOnItsHost(1)) {
     return false;
   }
   if (std::ranges::any_of(hosts, [&](const auto& host) { return has(host); })) return true;
   if (!hosts.empty() && std::ranges::all_of(hosts, isExcluded)) return false;
-  return !selected ||
-         std::ranges::any_of(problem.ports, [&](const auto& port) { return has(port.node); });
+  return !selected || std::ranges::any_of(ports, [&](const auto& port) { return has(port.node); });
 }
 
 Comparison compare(const fabric::Design& design, const Seen& seen, const Identities& identities,

@@ -36,11 +36,17 @@ struct Focus {
 struct Comparison {
   std::vector<Problem> problems;  // Absent switches first, and then in the order of their ports.
   int cables = 0;
-  int sound = 0;       // In place and at speed.
-  int unverified = 0;  // Those of the sound ones whose adapter could be another.
-  int unseen = 0;      // Neither end is on a switch that was asked.
+  int sound = 0;           // In place and at speed.
+  int unverified = 0;      // Those of the sound ones whose adapter could be another.
+  int unseen = 0;          // Neither end is on a switch that was asked.
+  int unmeasured = 0;      // Those of the sound ones whose speed is not shown.
+  bool partial = false;    // The focus leaves out some expected cables.
+  bool unrelated = false;  // There are links, and none is in a port of the design.
+  /// Below a leaf that has lost too much of its bandwidth upwards for a fair test across racks.
+  std::set<std::string> starvedHosts;
   std::vector<std::string> unverifiedHosts;
   std::vector<std::string> unseenHosts;
+  std::set<std::string> linkedUnseenHosts;  // Those of them that do show a link elsewhere.
   std::vector<std::string> unseenSwitches;
   std::vector<std::string> remarks;  // On what was taken for what, a sentence each.
 };

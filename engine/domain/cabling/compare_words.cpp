@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "engine/base/names.hpp"
 #include "engine/base/text.hpp"
@@ -51,6 +50,11 @@ std::vector<NamedPort> Instructions::named(std::initializer_list<int> ports) con
     list.push_back({printable(node, kLongestName), printable(own.name, kLongestName)});
   }
   return list;
+}
+
+/// By design.
+bool Instructions::joinsSwitches(int port) const {
+  return !layout_.onHost(port) && !layout_.onHost(layout_.mate(port));
 }
 
 /// Of the cable in this port, whichever end is the host's. Empty if it is on its rail.
@@ -105,12 +109,14 @@ std::vector<std::string> Instructions::namesOf(const std::set<int>& hosts) const
 
 Problem Instructions::absentSwitch(int node, int cables) {
   const auto& name = layout_.node(node).name;
-  return {Problem::Kind::AbsentSwitch,
-          fmt::format("install {}, or check its power and its cables: {}", name,
-                      cables == 1 ? std::string("it has no link")
-                                  : fmt::format("{} links to it are down, and none is up", cables)),
-          {{name, ""}},
-          namesOf(hostsBelow(node))};
+  return {
+      Problem::Kind::AbsentSwitch,
+      fmt::format("install {}, or check its power and its cables: {}", name,
+                  cables == 1 ? std::string("it has no link")
+                              : fmt::format("{} links to it are down, and none is up", cables)),
+      {{name, ""}},
+      namesOf(hostsBelow(node)),
+      std::ranges::all_of(layout_.portsOf(node), [&](int port) { return joinsSwitches(port); })};
 }
 
 Problem Instructions::darkHosts(const std::vector<int>& nodes) const {
@@ -130,7 +136,7 @@ Problem Instructions::missing(int lower) {
   return {Problem::Kind::Missing,
           fmt::format("connect {} to {}, or reseat that cable: it has no link", portText(lower),
                       portText(upper)),
-          named({lower, upper}), hostsUsing({lower})};
+          named({lower, upper}), hostsUsing({lower}), joinsSwitches(lower)};
 }
 
 Problem Instructions::swap(int one, int other) {
@@ -146,9 +152,7 @@ Problem Instructions::swap(int one, int other) {
                               briefText(layout_.mate(one)), briefText(layout_.mate(other)), rail),
                   named({one, other, layout_.mate(one), layout_.mate(other)})};
   // Each switch still has the neighbours that it should, so no traffic takes another way.
-  const bool harmless = together && std::ranges::none_of(std::array{one, other}, [&](int port) {
-                          return layout_.onHost(port) || layout_.onHost(layout_.mate(port));
-                        });
+  const bool harmless = together && joinsSwitches(one) && joinsSwitches(other);
   if (!harmless) problem.hosts = hostsUsing({one, other});
   return problem;
 }
@@ -170,18 +174,24 @@ Problem Instructions::move(int anchor) {
                                near ? fmt::format("its port {}", layout_[to].name) : portText(to),
                                briefText(anchor), rail);
   problem.ports = named({from, to, anchor});
+  problem.costsOnlyBandwidth = near && joinsSwitches(anchor);
   return problem;
 }
 
-Problem Instructions::slow(int port, double gbps) {
+Problem Instructions::slow(int port, const Shortfall& shortfall) {
   const Port& own = layout_[port];
   const auto& speed = own.link->speed;
+  const auto how =
+      shortfall.inLanes
+          ? fmt::format("its width is {}x, and that of the others {}x", shortfall.is,
+                        shortfall.should)
+          : fmt::format("it runs at {:.4g} Gb/s{}, and should at {:.4g}", shortfall.is,
+                        speed.empty() ? "" : " (" + printable(speed, kLongestName) + ")",
+                        shortfall.should);
   return {Problem::Kind::Slow,
-          fmt::format("reseat, clean or replace the cable from {} to {}: it runs at {:.4g} Gb/s{}, "
-                      "and should at {:.4g}",
-                      portText(port), portText(own.peer), own.gbps,
-                      speed.empty() ? "" : " (" + printable(speed, kLongestName) + ")", gbps),
-          named({port, own.peer}), hostsUsing({port})};
+          fmt::format("reseat, clean or replace the cable from {} to {}: {}", portText(port),
+                      portText(own.peer), how),
+          named({port, own.peer}), hostsUsing({port}), joinsSwitches(port)};
 }
 
 Problem Instructions::unexpected(int port) const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/domain/cabling/compare_bandwidth.hpp"
 #include "engine/domain/cabling/compare_layout.hpp"
 #include "engine/domain/cabling/problem.hpp"
 
@@ -26,7 +27,7 @@ class Instructions {
   Problem swap(int one, int other);
   /// The cable in `anchor` is to stay there, and its far end is to move.
   Problem move(int anchor);
-  Problem slow(int port, double gbps);
+  Problem slow(int port, const Shortfall& shortfall);
   Problem unexpected(int port) const;
   Problem strangeSwitch(const std::vector<int>& ports) const;
 
@@ -36,6 +37,7 @@ class Instructions {
   std::string nodeText(int port) const;
   std::string briefText(int port) const;
   std::vector<NamedPort> named(std::initializer_list<int> ports) const;
+  bool joinsSwitches(int port) const;
   std::string wrongRailAt(int port) const;
   const std::set<int>& hostsBelow(int node);
   std::vector<std::string> hostsUsing(std::initializer_list<int> ports);

@@ -30,6 +30,8 @@ struct Problem {
   std::string detail;              // What to do, for a person at the rack.
   std::vector<NamedPort> ports;    // Those concerned; the first is where to go.
   std::vector<std::string> hosts;  // Whose traffic between racks it spoils.
+  /// It takes bandwidth from between switches, and leads no traffic astray. Not kept in the state.
+  bool costsOnlyBandwidth = false;
 };
 
 /// "absent-switch", "missing", "swapped", "wrong-rail", "miswired", "slow", "unexpected",

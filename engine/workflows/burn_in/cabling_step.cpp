@@ -45,12 +45,14 @@ void addUnknownCables(const cabling::CheckResult& result, const Fabric& fabric, 
   }
 }
 
+/// A large fabric always lacks a few links between its switches. The tests show what those cost.
 Reasons reasonsToHold(const cabling::CheckResult& result, const Fabric& fabric,
                       const std::set<std::string>& trays, const Site& site) {
   Reasons reasons;
   std::map<std::string, std::size_t> more;
   for (const auto& problem : result.comparison.problems) {
     for (const auto& host : problem.hosts) {
+      if (problem.costsOnlyBandwidth && !result.comparison.starvedHosts.contains(host)) continue;
       if (trays.contains(host) && !reasons.try_emplace(host, problem.detail).second) ++more[host];
     }
   }
@@ -122,6 +124,10 @@ Report checkCabling(const Step& step, const Attempt& attempt, Context& context) 
   std::string detail = fmt::format("{} of {} are as designed", found.sound, found.cables);
   if (found.unseen > 0) detail += fmt::format(", and {} unknown", found.unseen);
   if (!reasons.empty()) detail += "; this holds back " + counted(reasons.size(), "tray");
+  if (reasons.empty() && !found.problems.empty()) {
+    detail += fmt::format("; the punch list has {}, and no tray is held back",
+                          counted(found.problems.size(), "problem"));
+  }
   return Report::done(detail);
 }
 

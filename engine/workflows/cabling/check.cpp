@@ -184,6 +184,10 @@ std::vector<std::string> gapsOf(const CheckResult& result) {
         counted(std::size_t(comparison.unverified), "adapter"),
         foldedText(comparison.unverifiedHosts)));
   }
+  if (comparison.unmeasured > 0) {
+    gaps.push_back(fmt::format("Not shown: the speed of {}.",
+                               counted(std::size_t(comparison.unmeasured), "cable")));
+  }
   return gaps;
 }
 
@@ -193,11 +197,19 @@ void remember(const CheckResult& result, const Focus& focus, Time now, bool simu
   std::set<std::string> unseen(comparison.unseenHosts.begin(), comparison.unseenHosts.end());
   unseen.insert(comparison.unseenSwitches.begin(), comparison.unseenSwitches.end());
   const auto stays = [&](const Problem& earlier) {
-    return !focus.covers(earlier) || std::ranges::all_of(earlier.ports, [&](const auto& port) {
-      return unseen.contains(port.node);
-    });
+    const auto isUnseen = [&](const NamedPort& port) {
+      const bool cameUp = port.port.empty() && comparison.linkedUnseenHosts.contains(port.node);
+      return unseen.contains(port.node) && !cameUp;
+    };
+    if (!focus.covers(earlier)) return true;
+    // What the design lacks is never among the unseen, so the switch that it is on decides.
+    if (earlier.kind == Problem::Kind::Unexpected) {
+      return std::ranges::any_of(earlier.ports, isUnseen);
+    }
+    return std::ranges::all_of(earlier.ports, isUnseen);
   };
-  keepFindings(result.fabric, {now, simulated, comparison.problems, gapsOf(result)}, stays, notes);
+  keepFindings(result.fabric, {now, simulated, comparison.problems, gapsOf(result)},
+               comparison.partial, stays, notes);
 }
 
 }  // namespace rackform::cabling

@@ -77,14 +77,19 @@ std::optional<Findings> lastFindings(const std::string& fabric, Notes& notes) {
   return decodeFindings(notes.notes(notesOfFabric(fabric)));
 }
 
-void keepFindings(const std::string& fabric, const Findings& findings,
+void keepFindings(const std::string& fabric, const Findings& findings, bool partial,
                   const std::function<bool(const Problem&)>& stays, Notes& notes) {
   std::set<std::string_view> found;
   for (const auto& problem : findings.problems) found.insert(problem.detail);
   notes.editNotes(notesOfFabric(fabric), [&](Values& values) {
     Findings all = findings;
     auto earlier = decodeFindings(values);
-    if (earlier && earlier->simulated == findings.simulated) {
+    if (earlier && earlier->simulated != findings.simulated) earlier.reset();
+    if (partial && (!earlier || !earlier->gaps.empty())) {
+      all.gaps.emplace_back(
+          "The latest check was of some cables only; `rackform cabling check SITE` checks all.");
+    }
+    if (earlier) {
       for (auto& problem : earlier->problems) {
         if (found.contains(problem.detail) || !stays(problem)) continue;
         all.problems.push_back(std::move(problem));

@@ -23,8 +23,9 @@ struct Findings {
 std::optional<Findings> lastFindings(const std::string& fabric, Notes& notes);
 
 /// A check may see only a part of the fabric, so the earlier problems for which `stays` holds are
-/// kept beside the new ones. It must not use the store.
-void keepFindings(const std::string& fabric, const Findings& findings,
+/// kept beside the new ones. It must not use the store. A `partial` check is itself a gap, unless
+/// the earlier ones left none.
+void keepFindings(const std::string& fabric, const Findings& findings, bool partial,
                   const std::function<bool(const Problem&)>& stays, Notes& notes);
 
 }  // namespace rackform::cabling

@@ -23,6 +23,8 @@ std::vector<FabricStanding> standingsOf(const std::vector<const Device*>& device
       std::set<std::string_view> shown;
       for (const auto& node : standing.design.nodes) shown.insert(node.name);
       std::erase_if(standing.findings->problems, [&](const Problem& problem) {
+        const auto isSelected = [&](const std::string& host) { return names.contains(host); };
+        if (std::ranges::any_of(problem.hosts, isSelected)) return false;
         return problem.ports.empty() || !shown.contains(problem.ports.front().node);
       });
     }

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/base/text.hpp"
@@ -291,6 +292,70 @@ TEST_CASE_FIXTURE(SmallFabric, "compare: where a plan gives no speed, the usual 
   laid.linkAt({"r2-c2", "mlx5_1"}).gbps = 100;
   CHECK(found().ends_with("it runs at 100 Gb/s, and should at 200 [r2-c2]"));
   CHECK(compare(design, laid.seen()).problems.size() == 1);
+}
+
+TEST_CASE_FIXTURE(SmallFabric, "compare: a dump with widths alone shows a narrow link") {
+  auto seen = laid.seen();
+  for (auto& link : seen.links) {
+    link.gbps = 0;
+    link.speed = &link == seen.links.data() ? "2x" : "4x";
+  }
+  const auto result = compare(design, seen);
+  REQUIRE(result.problems.size() == 1);
+  CHECK(result.problems[0].detail.ends_with("its width is 2x, and that of the others 4x"));
+  CHECK(result.unmeasured == 23);
+}
+
+TEST_CASE("compare: an InfiniBand plane that a dump does not reach is unknown") {
+  SmallFabric small({.planes = 2, .tiers = 3});
+  for (const auto& node : small.design.nodes) {
+    if (node.isSwitch() && node.plane == 2) small.laid.powerOff(node.name);
+  }
+  const auto result = compare(small.design, small.laid.seen());
+  CHECK(toDo(result) == "");
+  CHECK(2 * result.unseen == result.cables);
+
+  small.laid.powerOff("leaf-p1-01-01");
+  CHECK(small.found().starts_with("absent-switch: install leaf-p1-01-01"));
+}
+
+TEST_CASE("compare: hosts are starved by the share of their leaf's paths that is lost") {
+  SmallFabric small({.hosts = 8, .tiers = 3, .radix = 16});
+  const auto lose = [&](fabric::Tier tier, int count) {
+    const auto& cables = small.design.cables;
+    const auto first = std::ranges::find(
+        cables, tier, [&](const auto& cable) { return small.design.nodeAt(cable.lower).tier; });
+    for (std::size_t at = 0; at < cables.size(); ++at) {
+      if (cables[at].lower.node == first->lower.node && count-- > 0) small.laid.links[at].gbps = 0;
+    }
+    const auto result = compare(small.design, small.laid.seen());
+    REQUIRE(!result.problems.empty());
+    for (const auto& one : result.problems) {
+      CHECK(one.costsOnlyBandwidth == (tier != fabric::Tier::Host));
+    }
+    return result.starvedHosts.size();
+  };
+  SUBCASE("above a spine") {
+    CHECK(lose(fabric::Tier::Spine, 1) == 0);
+  }
+  SUBCASE("above a leaf") {
+    CHECK(lose(fabric::Tier::Leaf, 1) == 0);
+    CHECK(lose(fabric::Tier::Leaf, 2) == 8);
+  }
+  SUBCASE("every core") {
+    for (const auto& node : small.design.nodes) {
+      if (node.tier == fabric::Tier::Core) small.laid.powerOff(node.name);
+    }
+    CHECK(lose(fabric::Tier::Spine, 0) == 16);
+  }
+  SUBCASE("a host's own cable") {
+    CHECK(lose(fabric::Tier::Host, 1) == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(SmallFabric, "compare: a cable that strays to an excluded host is still missed") {
+  laid.exchange({"r1-c1", "mlx5_0"}, {"r2-c1", "mlx5_2"});
+  CHECK(found({}, {.excluded = {"r2-c1"}}).starts_with("miswired: move the cable in port mlx5_2"));
 }
 
 TEST_CASE_FIXTURE(SmallFabric, "compare: a focus keeps what concerns it") {
