@@ -1,5 +1,6 @@
 """The NVLink controller and partitions of simulated racks, judged by the switches' own state."""
 
+import bisect
 import json
 import os
 import shutil
@@ -220,6 +221,31 @@ def test_5_a_kill_does_not_earn_a_tray_a_second_restart(rack):
         rack.apply(**wrong, code=-signal.SIGKILL, env=env | {"RACKFORM_KILL_AT": str(point)})
     assert "clique 31001" in rack.apply(**wrong, code=2).stdout
     assert len(rack.events("power-on", "reboot", device="r1-c02")) == before + 1
+
+
+@pytest.mark.parametrize("before", [{}, {"a": "r1-c01", "b": "r1-c02"}])
+def test_7_a_resumed_plan_looks_again_for_a_job_that_has_begun(rack, before):
+    skip_if_sanitized("many kills")
+    rack.with_racks(1, 2, 1).declare(**before)
+    rack.apply()
+    rack.declare(a="r1")
+    rack.sim("plan", "--out", "saved")
+    made = rack.actions()
+    state, start = rack.folder / ".rackform", rack.folder.parent / "start"
+    shutil.copytree(state, start, ignore=shutil.ignore_patterns("*.sock"))
+    resume = ("apply", "saved", "--sim", "--yes")
+
+    def kill_at(point):
+        shutil.rmtree(state)
+        shutil.copytree(start, state)
+        env = {"LD_PRELOAD": str(BUILD / "tests" / "libkill_at_commit.so")}
+        rack.run(*resume, code=None, env=env | {"RACKFORM_KILL_AT": str(point)})
+        return rack.actions() != made
+
+    # The last kill before the first write was journalled.
+    kill_at(bisect.bisect(range(32), False, lo=1, key=kill_at) - 2)
+    assert "in use by" in rack.run(*resume, "--sim-fault", "gpu-busy:r1-c02", code=2).stdout
+    assert rack.actions() == made
 
 
 def test_5_no_kill_leaves_a_gpu_outside_every_partition(rack):

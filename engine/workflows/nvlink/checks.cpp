@@ -206,14 +206,13 @@ Report Checks::arrange(const Step& step, const Attempt& attempt) {
   return report;
 }
 
-Report Checks::idle(const Step& step) const {
-  const std::string& tray = step.targets.front();
+Report Checks::idle(const std::string& tray) const {
   auto* reader = environment_.providers.capability<HostReader>(tray);
   if (reader == nullptr) throw Error("it has no host address");
   const auto processes = reader->readHost(tray).gpuProcesses;
   if (processes.empty()) return Report::done();
-  return Report::ended(
-      {Outcome::Blocked, "they are in use by " + joined(processes, ", "), Remedy::Apply});
+  const auto why = "the GPUs of " + tray + " are in use by " + joined(processes, ", ");
+  return Report::ended({Outcome::Blocked, why, Remedy::Apply});
 }
 
 /// With what every boot undoes, and another look at the clique.
@@ -273,6 +272,7 @@ Report Checks::join(const Step& step) {
   if (mayWait(step, "clique", kTimeToJoin)) return Report::waiting(30s, misfit.finding);
   if (step.disruption >= Activation::Reboot &&
       !hadItsRestart(device.name, misfit.finding, environment_)) {
+    if (Report busy = idle(device.name); busy.state != Report::State::Done) return busy;
     environment_.store.editNotes(device.name, [&](Values& notes) {
       notes[kRestartNote] = restartNote(environment_.clock.now(), misfit.finding);
     });

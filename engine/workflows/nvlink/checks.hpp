@@ -16,7 +16,8 @@ class Checks {
   explicit Checks(const Environment& environment) : environment_(environment) {}
 
   Report arrange(const Step& step, const Attempt& attempt);
-  Report idle(const Step& step) const;
+  /// Done if no process is on the tray's GPUs.
+  Report idle(const std::string& tray) const;
   Report join(const Step& step);
 
  private:

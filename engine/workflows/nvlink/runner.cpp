@@ -47,7 +47,7 @@ class PartitionRunner final : public StepOwner {
 
   Report check(const Step& step, const Attempt& attempt) override {
     if (step.verb == verb::kArrange) return checks_.arrange(step, attempt);
-    if (step.verb == verb::kIdle) return checks_.idle(step);
+    if (step.verb == verb::kIdle) return checks_.idle(step.targets.front());
     if (step.verb == verb::kJoin) return checks_.join(step);
     Report report = look(step);
     if (report.state != Report::State::Ready) return report;
@@ -59,6 +59,10 @@ class PartitionRunner final : public StepOwner {
     const std::string leader = leaderOf(step);
     if (environment_.store.holds().contains(leader)) {
       return Report::ended({Outcome::Blocked, leader + " is held", Remedy::Status});
+    }
+    // The visit's own check may be hours old, if a saved plan has been resumed.
+    for (const auto& tray : cutOffBy(step)) {
+      if (Report busy = checks_.idle(tray); busy.state != Report::State::Done) return busy;
     }
     auto hazard = controllerOf(step).hazardOf(leader);
     if (!hazard) return report;

@@ -157,7 +157,13 @@ class StepWriter {
   void visitTogether() {
     std::vector<DeviceChanges> devices{{.device = &site_.inventory.at(reading_.leader)}};
     std::vector<Step> writes;
-    for (const Partition& partition : moves_.dissolved) writes.push_back(deletion(partition));
+    std::vector<std::string> cutOff;
+    for (const Move& move : moves_.moves) {
+      if (move.dissolved) cutOff.push_back(move.tray);
+    }
+    for (const Partition& partition : moves_.dissolved) {
+      writes.emplace_back(deletion(partition)).arguments["cutsOff"] = joined(cutOff, ",");
+    }
     for (const Partition& partition : moves_.created) writes.push_back(creation(partition));
     for (const Move& move : moves_.moves) {
       const auto created = creations_.find(move.to);
@@ -242,6 +248,13 @@ NvlinkController::Action actionOf(const Step& step) {
       number("gpu")};
   if (action.gpu != 0) action.partition.gpus[action.gpu] = text("location");
   return action;
+}
+
+std::vector<std::string> cutOffBy(const Step& step) {
+  if (step.verb == verb::kRemove) return step.targets;
+  auto trays = split(valueOf(step.arguments, "cutsOff"), ',');
+  std::erase(trays, "");
+  return trays;
 }
 
 std::vector<Step> stepsFor(const Findings& findings, const RackReading& reading, bool brief,

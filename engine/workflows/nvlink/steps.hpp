@@ -34,6 +34,8 @@ Step joinStep(const Device& tray, bool restarts, const Providers& providers);
 
 /// Of a step that writes.
 NvlinkController::Action actionOf(const Step& step);
+/// The trays from whose GPUs that write takes their partition.
+std::vector<std::string> cutOffBy(const Step& step);
 
 /// Pure. The visits and writes. For a forecast, `brief` puts one step for all of a tray's writes.
 std::vector<Step> stepsFor(const Findings& findings, const RackReading& reading, bool brief,
