@@ -38,9 +38,13 @@ void numberSwitches(Design& design, const Routing& routing) {
     throw Error(
         fmt::format("'loopbacks' holds {} addresses, and there are {} switches", room, count));
   }
-  if (nextAsn > std::numeric_limits<std::uint32_t>::max()) {
-    throw Error(fmt::format("the fabric needs {} AS numbers, and from {} they pass the last one",
-                            nextAsn - routing.firstAsn, routing.firstAsn));
+  constexpr std::uint32_t kTransition = 23456;  // RFC 6793; RFC 7300 reserves the next two.
+  for (const std::uint32_t reserved :
+       {kTransition, 65535U, std::numeric_limits<std::uint32_t>::max()}) {
+    if (reserved < routing.firstAsn || reserved >= nextAsn) continue;
+    throw Error(
+        fmt::format("the fabric needs {} AS numbers, and from {} they reach the reserved {}",
+                    nextAsn - routing.firstAsn, routing.firstAsn, reserved));
   }
 }
 

@@ -85,6 +85,14 @@ TEST_CASE("a design that cannot be built says by how many ports") {
                        doctest::Contains("each leaf is 8 ports short"), Error);
 }
 
+TEST_CASE("no switch gets a reserved AS number") {
+  auto request = requestFor(nvl72(kSn5600, 6));
+  request.routing->firstAsn = 65526;
+  CHECK(fabric::generate(request).nodes.back().asn == 65534);
+  ++request.routing->firstAsn;
+  CHECK_THROWS_WITH_AS(fabric::generate(request), doctest::Contains("the reserved 65535"), Error);
+}
+
 TEST_CASE("host addresses follow the Spectrum-X layouts") {
   // The last port of the second host of the tenth leaf group, which has racks 28 to 30.
   const auto addressIn = [](int tiers, int planes) {
