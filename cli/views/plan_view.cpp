@@ -58,7 +58,7 @@ std::string changeLines(const std::vector<PlannedChange>& changes, bool deferred
 }
 
 std::string disturbanceLines(const Plan& plan) {
-  constexpr std::array kEffects{"nothing that runs is restarted",
+  constexpr std::array kEffects{"nothing is restarted, but running work may be cut off",
                                 "only the management controller restarts",
                                 "the host is rebooted, or shut down if it is to be off",
                                 "the host goes down while the whole tray is power-cycled"};

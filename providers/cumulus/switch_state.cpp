@@ -19,6 +19,17 @@ std::string foldedPorts(std::vector<std::string> ports) {
   return printable(joined(foldNames(std::move(ports)), ","), 120);
 }
 
+/// Whether it takes away what the cables, or the neighbours' sessions, were laid out for.
+bool changesDesign(const Edit& edit, const Tree& applied) {
+  const auto replaces = [&](const std::string& path) {
+    return has(applied, path) &&
+           (path.find(" breakout") != std::string::npos || path.ends_with(" autonomous-system") ||
+            path.ends_with(" router-id"));
+  };
+  return std::ranges::any_of(edit.unset, replaces) ||
+         std::ranges::any_of(edit.set, [&](const auto& one) { return replaces(one.first); });
+}
+
 /// Ports that change alike share a field.
 std::vector<FieldChange> fieldsOf(const Edit& edit, const Tree& applied) {
   constexpr const char* kPort = "*";
@@ -81,6 +92,11 @@ SwitchState stateFrom(const ManagedSwitch& managed, Dialect dialect, const Tree&
   if (edit.empty()) return state;
   state.editDigest = digestOf(edit, applied);
   if (!state.idle) state.fields = fieldsOf(edit, applied);
+  if (!state.idle && changesDesign(edit, applied)) {
+    state.notices.emplace_back(
+        "this is a new design, with other breakouts, loopbacks or AS numbers: links will go down, "
+        "and some may need recabling; compare the cut sheets first");
+  }
   for (auto trouble : {mistakenIdentity(managed, applied), limitPassed(managed, dialect),
                        threatToAccess(edit, applied, dialect, reachedAt)}) {
     if (state.obstacle.empty()) state.obstacle = std::move(trouble);

@@ -47,6 +47,33 @@ def test_the_cut_sheet_has_every_cable_and_reads_back_as_a_plan(site, fabric):
     assert (site.folder / "cables.csv").read_text() == sheet
 
 
+def test_names_that_look_mistyped_draw_a_warning(site, fabric):
+    fabric["racks"] = ["r1", "r02"]
+    assert "leaves out r2" in site.run("validate", "site").stderr
+    del fabric["racks"]
+    sheet = site.run("cabling", "plan", "site", "--out", "-").stdout
+    (site.folder / "own.csv").write_text(sheet.replace("r1-c", "R1-C").replace("r2-c02", "r2-c2"))
+    fabric.clear()
+    fabric.update(type="infiniband", cabling=["own.csv"])
+    assert site.run("validate", "site").stderr.endswith("leaves out r2-c02\n")
+    assert "r1-c01" in site.run("place", "site", "--gpus", 12, "--format", "slurm").stdout
+
+
+def test_a_new_design_for_running_switches_is_called_so(site, fabric):
+    switches = {"leaf-[01-04]-01": "127.8.1.[1-4]", "spine-[01-02]": "127.8.2.[1-2]"}
+    section = {
+        "switches": switches,
+        "access": {"password": {"env": "PW"}},
+        "configure": ["switches"],
+    }
+    fabric.update(type="spectrum-x", switch="sn5600", ethernet=section)
+    site.apply()
+    section["mtu"] = 9000
+    assert "a new design" not in site.sim("plan").stdout
+    fabric["portGbps"] = 200
+    assert "a new design" in site.sim("plan").stdout
+
+
 def test_a_new_rack_moves_nothing_and_has_a_sheet_of_its_own(site, fabric):
     fabric.update(type="spectrum-x", switch="sn5600", capacity=64, planes=2)
     before = cables(design(site))

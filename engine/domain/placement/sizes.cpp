@@ -45,10 +45,10 @@ Sizes completed(Sizes given) {
     return given;
   }
   if (gpus % replica != 0) {
-    const int below = gpus / replica * replica;
-    throw Error(fmt::format("TP {} x PP {} x EP {} is {}, which does not divide {} GPUs; take {}{}",
-                            tensor, pipeline, expert, replica, gpus,
-                            below > 0 ? fmt::format("{} or ", below) : "", below + replica));
+    throw Error(
+        fmt::format("TP {} x PP {} x EP {} is {}, which does not divide {} GPUs; take a multiple "
+                    "of it that fills whole trays",
+                    tensor, pipeline, expert, replica, gpus));
   }
   given.data = gpus / model;
   return given;

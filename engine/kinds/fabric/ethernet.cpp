@@ -92,7 +92,7 @@ void lowerEthernet(FabricLowering& from) {
   }
   if (intent.rails && !from.fabric.demand && (hosts || intent.configuresSwitches)) {
     from.errors().add(*from.spec().find("ethernet")->key,
-                      "a plan under 'cabling' has no addresses for the rails, so they cannot be "
+                      "a plan under 'cabling' does not say how rails are routed, so they cannot be "
                       "configured; set 'configure: []' to only read the switches, or let "
                       "rackform design the fabric");
     return;

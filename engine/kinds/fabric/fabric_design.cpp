@@ -41,6 +41,7 @@ class DesignLowering {
       return false;
     }
     listRacks();
+    if (sound_) warnOfMistypedRacks();
     if (fabric_.type == Fabric::Type::Nvlink) return sound_;
     spec_["cabling"].isAbsent() ? generate() : readOwnPlan();
     return sound_;
@@ -74,6 +75,23 @@ class DesignLowering {
     if (fabric_.racks.empty() && from_.errors().empty()) {
       refuse(spec_["racks"], "none of these racks is declared");
     }
+  }
+
+  /// A list may name racks to come, and may leave racks out. Doing both looks like a slip.
+  void warnOfMistypedRacks() const {
+    if (positions_.size() <= fabric_.racks.size()) return;
+    std::vector<std::string> leftOut;
+    for (const auto& rack : from_.inventory.racks()) {
+      if (!positions_.contains(rack.name)) leftOut.push_back(rack.name);
+    }
+    warnOfLeftOut(spec_["racks"], "'racks' names racks that are not declared, and", leftOut);
+  }
+
+  void warnOfLeftOut(const Node& source, const char* subject,
+                     const std::vector<std::string>& names) const {
+    if (names.empty()) return;
+    from_.lowering.warnings.add(source, fmt::format("{} leaves out {}", subject,
+                                                    printable(joined(foldNames(names), ","), 200)));
   }
 
   /// Without a list, a rack's position is the number in its name.
@@ -298,13 +316,24 @@ class DesignLowering {
     auto& design = fabric_.design;
     design.medium = medium();
     std::set<std::string> racks;
+    std::map<std::string, const Device*> uncabled;  // Spreadsheets often have names in capitals.
+    for (const auto& device : from_.inventory.devices()) uncabled[lowercase(device.name)] = &device;
     for (auto& node : design.nodes) {
-      const Device* device = from_.inventory.find(node.name);
-      if (node.isSwitch() || device == nullptr) continue;
+      if (node.isSwitch()) continue;
+      const auto found = uncabled.extract(lowercase(node.name));
+      if (found.empty()) continue;
+      const Device* device = found.mapped();
+      node.name = device->name;
       node.rack = device->rack;
       if (!node.rack.empty()) racks.insert(node.rack);
       if (device->lifecycle != Lifecycle::Active) node.presence = fabric::Presence::Planned;
     }
+    std::vector<std::string> leftOut;
+    for (const auto& [name, device] : uncabled) {
+      if (device->role == Role::Compute && racks.contains(device->rack))
+        leftOut.push_back(device->name);
+    }
+    warnOfLeftOut(spec_["cabling"], "the plan has other trays of their racks, and", leftOut);
     std::map<int, fabric::Presence> leaves;
     for (const auto& cable : design.cables) {
       const auto& host = design.nodeAt(cable.lower);

@@ -145,6 +145,17 @@ class NvlinkLowering {
                  fmt::format("{} has no 'host', and only its host can say which GPUs it has",
                              (*bare)->name));
     }
+    for (const Device* tray : trays) {
+      const auto name = valueOf(from_.fabric.partitionOf, tray->name);
+      const auto shares = [&](const Device* other) {
+        return valueOf(from_.fabric.partitionOf, other->name) == name;
+      };
+      if (trays.size() == 1 || std::ranges::count_if(trays, shares) > 1) continue;
+      from_.lowering.warnings.addOnce(name.empty() ? partitions : partitions[name]["members"],
+                                      tray->name +
+                                          " is alone in its NVLink partition, so it cannot pass a "
+                                          "burn-in's stages for groups of trays");
+    }
     int groups = 0;
     std::map<int, std::string> ids;
     for (const auto& name : names) {

@@ -117,7 +117,8 @@ TEST_CASE("sizes are completed by Megatron's rule, and refused where they do not
   CHECK(completed({.tensor = 2, .pipeline = 4, .expert = 8, .data = 16}).gpus == 128);
   const auto refusal = [](Sizes sizes) { return refusalOf([&] { completed(sizes); }); };
   CHECK(refusal({.tensor = 8}).ends_with("give --gpus or --dp"));
-  CHECK(refusal({.gpus = 100, .tensor = 8}).ends_with("does not divide 100 GPUs; take 96 or 104"));
+  CHECK(refusal({.gpus = 100, .tensor = 8})
+            .starts_with("TP 8 x PP 1 x EP 1 is 8, which does not divide 100 GPUs"));
   CHECK(refusal({.gpus = 64, .tensor = 8, .data = 4}).ends_with("is 32 GPUs, not 64"));
   CHECK(refusal({.expert = 8, .data = 12}).starts_with("EP 8 does not divide DP 12"));
   CHECK(refusal({.tensor = 9'000'000, .pipeline = 9'000'000, .data = 9'000'000})
