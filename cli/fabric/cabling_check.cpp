@@ -28,6 +28,12 @@ void checkCablingFlags(const Options& options) {
   if (site && !options.plans.empty()) {
     throw Error("give a SITE or --plan; a site names its own plan under its Fabric's 'cabling'");
   }
+  const std::filesystem::path given = options.site;
+  if (std::filesystem::is_regular_file(given) && options.observed.empty() &&
+      given.extension() != ".yaml" && given.extension() != ".yml") {
+    throw Error("a SITE is a folder or a YAML file; for a dump, give --observed " +
+                shellWord(options.site));
+  }
   if (!site && options.observed.empty()) {
     throw Error("give --observed DUMP, or a SITE whose fabric is to be asked");
   }

@@ -76,6 +76,9 @@ bool writeSheet(const std::string& file, const fabric::Design& design, const Sit
 
 int runCablingPlan(const Options& options) {
   if (options.out == "-" && options.json) throw Error("--json and --out - both print; choose one");
+  if (lowercase(std::filesystem::path(options.out).extension().string()).starts_with(".xls")) {
+    throw Error("a cut sheet is CSV, which any spreadsheet opens; end its name in .csv");
+  }
   Options wholeSite = options;  // Its selectors may match trays that are not devices yet.
   wholeSite.targets.clear();
   wholeSite.excludes.clear();

@@ -47,6 +47,28 @@ def test_the_cut_sheet_has_every_cable_and_reads_back_as_a_plan(site, fabric):
     assert (site.folder / "cables.csv").read_text() == sheet
 
 
+def test_a_cut_sheet_as_a_plan_misses_nothing_of_a_planned_rack(site, fabric):
+    def problems(sheet):
+        (site.folder.parent / "plan.csv").write_text(sheet)
+        words = ("--observed", "lldp.json", "--plan", "plan.csv", "--json")
+        return json.loads(site.run("cabling", "check", *words, code=None).stdout)["problems"]
+
+    fabric.update(type="spectrum-x", switch="sn5600", rails=1)
+    site.overrides["r2"] = {"lifecycle": "planned"}
+    seen = {}
+    for cable in design(site)["cables"]:
+        if cable["presence"] == "expected":
+            for own, peer in (("from", "to"), ("to", "from")):
+                neighbour = {cable[peer]["device"]: {"port": {"name": cable[peer]["port"]}}}
+                ports = seen.setdefault(cable[own]["device"], {})
+                ports[cable[own]["port"]] = {"lldp": {"neighbor": neighbour}}
+    switches = {name: ports for name, ports in seen.items() if not name.startswith("r1")}
+    (site.folder.parent / "lldp.json").write_text(json.dumps(switches))
+    sheet = site.run("cabling", "plan", "site", "--out", "-").stdout
+    assert problems(sheet) == []
+    assert "r2-c" in problems(sheet.replace("expected", "planned"))[0]["detail"]
+
+
 def test_names_that_look_mistyped_draw_a_warning(site, fabric):
     fabric["racks"] = ["r1", "r02"]
     assert "leaves out r2" in site.run("validate", "site").stderr

@@ -130,6 +130,8 @@ class PlanBuilder {
 
   void add(const Row& row) {
     const std::array ends{endOf(row.ends[0]), endOf(row.ends[1])};
+    for (const auto& end : ends) clues_[std::size_t(end.node)].planned &= row.status == "planned";
+    tellsStatus_ = tellsStatus_ || row.status == "expected";
     std::array<const Row*, 2> earlier{};
     bool reversed = true;  // Some plans list each cable from both of its ends.
     for (std::size_t at = 0; at < 2; ++at) {
@@ -158,6 +160,8 @@ class PlanBuilder {
     const auto hosts = findHosts();
     for (std::size_t node = 0; node < clues_.size(); ++node) {
       design_.nodes[node].tier = clues_[node].tier.value_or(hosts[node] ? Tier::Host : Tier::Leaf);
+      if (tellsStatus_ && clues_[node].planned)
+        design_.nodes[node].presence = fabric::Presence::Planned;
       tiered.push_back(clues_[node].tier.has_value());
     }
     findStructure(design_, tiered);
@@ -169,6 +173,7 @@ class PlanBuilder {
     std::optional<Tier> tier;
     bool isSwitch = false;
     bool hasNamedPorts = false;  // Such as mlx5_0 or eth2.
+    bool planned = true;         // So are all its cables.
     int highestPort = 0;
     int cables = 0;
 
@@ -243,6 +248,7 @@ class PlanBuilder {
   std::vector<Diagnostic>& mistakes_;
   std::unordered_map<std::string, int> nodes_;
   std::vector<Clues> clues_;
+  bool tellsStatus_ = false;  // Other tools call every cable planned until it has been checked.
   std::unordered_map<std::string, std::pair<const Row*, std::size_t>> uses_;  // And which end.
 };
 

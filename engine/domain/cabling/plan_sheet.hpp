@@ -15,8 +15,8 @@ struct Sheet {
 };
 
 /// The design that the sheets give together. Tiers, rails, planes, leaf groups and pods are worked
-/// out from the cables. Every node is expected, and has no rack.
-/// Throws InvalidInput with every mistake, each at its row.
+/// out from the cables. No node has a rack. One is planned if a cut sheet says so of all its
+/// cables. Throws InvalidInput with every mistake, each at its row.
 fabric::Design readPlan(const std::vector<Sheet>& sheets);
 
 /// The cut sheet: a row for each cable that is planned or expected. readPlan reads it back.

@@ -18,7 +18,18 @@ namespace {
 
 using delivery::CsvRow;
 
-enum class Part : std::uint8_t { Device, Port, Rack, Location, Tier, Speed, Rail, Plane, Address };
+enum class Part : std::uint8_t {
+  Device,
+  Port,
+  Rack,
+  Location,
+  Tier,
+  Speed,
+  Rail,
+  Plane,
+  Address,
+  Status
+};
 
 /// In the order of the ends: what is nearer to the hosts, or where a cable starts, comes first.
 const std::vector<std::string>& sideWords() {
@@ -61,7 +72,8 @@ const std::map<std::string_view, Part>& partWords() {
                                                       {"gbps", Part::Speed},
                                                       {"rail", Part::Rail},
                                                       {"plane", Part::Plane},
-                                                      {"linkaddress", Part::Address}};
+                                                      {"linkaddress", Part::Address},
+                                                      {"status", Part::Status}};
   return words;
 }
 
@@ -188,6 +200,7 @@ class RowReader {
     row.gbps = gbpsIn(cell("", Part::Speed));
     row.rail = inference::NumberedName(cell("", Part::Rail)).last();
     row.plane = inference::NumberedName(cell("", Part::Plane)).last();
+    row.status = lowercase(cell("", Part::Status));
     if (const auto address = cell("", Part::Address); address.ends_with("/31")) {
       row.address = parseIpv4(address.substr(0, address.size() - 3)).value_or(0);
     }

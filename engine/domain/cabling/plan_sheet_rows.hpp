@@ -29,6 +29,7 @@ struct Row {
   int rail = -1;  // As written, so perhaps from 0.
   int plane = -1;
   Ipv4 address = 0;
+  std::string status;  // In lower case.
 };
 
 /// Adds the sheet's cables to `rows`.

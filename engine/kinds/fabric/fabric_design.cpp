@@ -319,6 +319,8 @@ class DesignLowering {
     std::map<std::string, const Device*> uncabled;  // Spreadsheets often have names in capitals.
     for (const auto& device : from_.inventory.devices()) uncabled[lowercase(device.name)] = &device;
     for (auto& node : design.nodes) {
+      // A sheet tells the status of its day. Only a spare leaf keeps it.
+      if (node.tier != fabric::Tier::Leaf) node.presence = fabric::Presence::Expected;
       if (node.isSwitch()) continue;
       const auto found = uncabled.extract(lowercase(node.name));
       if (found.empty()) continue;
