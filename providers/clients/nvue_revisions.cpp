@@ -88,14 +88,9 @@ void deleteRevision(Client& api, const std::string& revision) {
 
 std::optional<std::string> revisionFailure(Client& api, const std::string& revision) {
   const json::value answer = api.get("/revision/" + urlEncoded(revision));
-  JsonView status(answer);
-  if (status[revision].exists()) status = status[revision];
-  const std::string state = status["state"].text();
-  if (state != "invalid" && !state.ends_with("error") && !state.ends_with("fail")) {
-    return std::nullopt;
-  }
-  const std::string issues = issueText(status["transition"]["issue"]);
-  return issues.empty() ? state : issues;
+  Revision seen = revisionFrom(revision, answer);
+  if (seen.phase != Revision::Phase::Failed) return std::nullopt;
+  return std::move(seen.words);
 }
 
 void saveApplied(Client& api) {

@@ -7,6 +7,7 @@
 
 #include "engine/contract/fabric.hpp"
 #include "engine/domain/cabling/dump.hpp"
+#include "providers/cumulus/cover.hpp"
 #include "providers/cumulus/steps.hpp"
 
 namespace rackform::cumulus {
@@ -196,13 +197,14 @@ class CumulusProvider final : public Provider, public LinkReader {
     return report;
   }
 
-  /// One without an address cannot be asked, and is taken on trust.
-  bool carriesTraffic(const std::string& device) {
-    if (!slots_.contains(device)) return true;
+  /// A silent switch is no cover for `changed`, but its own silence does not show it to be idle.
+  std::set<std::string> sessionsOf(const std::string& device, const std::string& changed) {
+    if (!slots_.contains(device)) return {};
     try {
-      return withSession(device, [](Session& session) { return !session.sessionsUp().empty(); });
+      return withSession(device, [](Session& session) { return session.sessionsUp(); });
     } catch (const Error&) {
-      return false;
+      if (device == changed) throw;
+      return {};
     }
   }
 
@@ -217,21 +219,16 @@ class CumulusProvider final : public Provider, public LinkReader {
     }
     const auto& team = managed.fabric.teams.at(managed.own.team);
     if (managed.own.tier == fabric::Tier::Leaf || team.members.size() < 2) return std::nullopt;
-    int changing = 0;
-    int carrying = 0;
+    std::set<std::string> changing;
     for (const auto& other : team.members) {
-      if (other == managed.name) continue;
-      if (const auto open = ownRevisionOf(notes_, other); open && clock_.now() <= open->overBy()) {
-        ++changing;
-      } else if (carrying < team.atOnce && carriesTraffic(other)) {
-        ++carrying;
-      }
+      const auto open = ownRevisionOf(notes_, other);
+      if (other != managed.name && open && clock_.now() <= open->overBy()) changing.insert(other);
     }
-    if (changing >= team.atOnce)
+    if (std::ssize(changing) >= team.atOnce)
       return Report::waiting(std::chrono::seconds(15), "others of " + team.name + " are changing");
-    if ((carrying > 0 && carrying + changing >= team.atOnce) || !carriesTraffic(managed.name))
-      return std::nullopt;
-    const auto reason = fmt::format("too few others of {} are up to take its traffic", team.name);
+    const std::string reason = lackOfCover(
+        managed, changing, [&](const auto& device) { return sessionsOf(device, managed.name); });
+    if (reason.empty()) return std::nullopt;
     if (clock_.now() < attempt.firstLook + managed.fabric.rollback)
       return Report::waiting(std::chrono::seconds(30), reason);
     return Report::ended({Outcome::Blocked, reason, Remedy::Status});

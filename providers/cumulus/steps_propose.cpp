@@ -18,8 +18,8 @@ struct Look {
   std::optional<Report> instead;  // Of the write.
 };
 
-std::optional<Report> waitForOthers(const Call& call, const std::string& own = {}) {
-  const std::string foreign = foreignRevisionOn(call.session, own);
+std::optional<Report> waitForOthers(const Call& call) {
+  const std::string foreign = foreignRevisionOn(call.session);
   if (foreign.empty()) return std::nullopt;
   if (call.now < call.attempt.firstLook + 2min) return Report::waiting(20s, foreign);
   return Report::ended({Outcome::Blocked, foreign, Remedy::Apply});

@@ -104,11 +104,10 @@ SwitchState stateFrom(const ManagedSwitch& managed, Dialect dialect, const Tree&
   return state;
 }
 
-std::string foreignRevisionOn(Session& session, const std::string& own) {
+std::string foreignRevisionOn(Session& session) {
   using enum nvue::Revision::Phase;
   for (const auto& revision : nvue::listRevisions(session.api())) {
-    if (revision.id == own || (revision.phase != Applying && revision.phase != Unconfirmed))
-      continue;
+    if (revision.phase != Applying && revision.phase != Unconfirmed) continue;
     return fmt::format("someone else's revision {} is in the state '{}'; they must end it first",
                        printable(revision.id, 80), revision.state);
   }

@@ -27,8 +27,8 @@ struct SwitchState {
 SwitchState stateFrom(const ManagedSwitch& managed, Dialect dialect, const Tree& applied,
                       const std::vector<std::string>& reachedAt, Edit& edit);
 
-/// Says which revision, other than `own`, is being applied. Empty if none is.
-std::string foreignRevisionOn(Session& session, const std::string& own = {});
+/// Says which revision is being applied. Empty if none is.
+std::string foreignRevisionOn(Session& session);
 
 /// Reads only.
 SwitchState readState(const ManagedSwitch& managed, Dialect dialect, Session& session);
