@@ -54,11 +54,13 @@ std::string cablingText(const CablingOutcome& outcome) {
                                  counted(std::size_t(result.adapters), "host adapter"));
   if (outcome.pattern) text += cablingSection("The pattern", *outcome.pattern);
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(result.comparison.problems.size());
   for (const auto& problem : result.comparison.problems) {
     rows.push_back({std::string(nameOf(problem.kind)), problem.detail});
   }
   if (!rows.empty()) text += "\nTo do\n" + table(rows, "  ");
   std::vector<std::string> silent;
+  silent.reserve(result.unreachable.size());
   for (const auto& [device, why] : result.unreachable) silent.push_back(device + ": " + why);
   text += cablingSection("Unreachable", silent);
   text += cablingSection("Notes", cablingRemarks(result));

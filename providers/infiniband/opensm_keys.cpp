@@ -33,6 +33,7 @@ std::vector<FieldChange> OpenSmKeys::inFile(const std::string& options,
 
 std::vector<FieldChange> OpenSmKeys::fromFactory() const {
   std::vector<FieldChange> fields;
+  fields.reserve(context_.intent.keys.size());
   for (const auto& [key, reference] : context_.intent.keys)
     fields.push_back({fmt::format("keys.{}", nameOf(key)), "(default)", reference.describe()});
   return fields;

@@ -59,7 +59,7 @@ std::optional<std::uint64_t> parseKey(std::string_view text) {
   }
   std::uint64_t value = 0;
   const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value, 16);
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value, 16);
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
 }
 

@@ -82,7 +82,8 @@ double gbpsOf(std::string_view speed) {
                                                                               {"xXDR", 200}}};
   std::uint8_t lanes = 0;
   const char* end = speed.data() + speed.size();
-  const std::string_view rest(std::from_chars(speed.data(), end, lanes).ptr, end);
+  const std::string_view rest(std::from_chars(speed.data(), speed.data() + speed.size(), lanes).ptr,
+                              end);
   for (const auto& [name, gbps] : kLanes) {
     if (rest == name) return lanes * gbps;
   }

@@ -33,20 +33,18 @@ bool Cursor::skip(std::string_view word) {
 int Cursor::number() {
   skipBlanks();
   std::uint16_t value = 0;
-  const char* end = rest_.data() + rest_.size();
-  const auto parsed = std::from_chars(rest_.data(), end, value);
+  const auto parsed = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value);
   failed_ = failed_ || parsed.ec != std::errc();
-  rest_ = {parsed.ptr, end};
+  rest_.remove_prefix(std::size_t(parsed.ptr - rest_.data()));
   return value;
 }
 
 Guid Cursor::hex() {
   skip("0x");
   Guid value = 0;
-  const char* end = rest_.data() + rest_.size();
-  const auto parsed = std::from_chars(rest_.data(), end, value, 16);
+  const auto parsed = std::from_chars(rest_.data(), rest_.data() + rest_.size(), value, 16);
   failed_ = failed_ || parsed.ec != std::errc();
-  rest_ = {parsed.ptr, end};
+  rest_.remove_prefix(std::size_t(parsed.ptr - rest_.data()));
   return value;
 }
 

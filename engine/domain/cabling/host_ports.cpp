@@ -12,7 +12,7 @@ Guid parseGuid(std::string_view text) {
   if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
   Guid guid = 0;
   const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, guid, 16);
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), guid, 16);
   return parsed.ec == std::errc() && parsed.ptr == end ? guid : 0;
 }
 

@@ -65,6 +65,7 @@ class GroupCheck {
   /// The adapter that most of each leaf's hosts have there.
   std::vector<std::string> adapters() const {
     std::vector<std::string> names;
+    names.reserve(adapterVotes_.size());
     for (const auto& [leaf, votes] : adapterVotes_) names.push_back(votes.leaders().front());
     return names;
   }

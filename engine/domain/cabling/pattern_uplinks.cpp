@@ -209,6 +209,7 @@ class UplinkSet {
   /// An absent upper switch leaves a hole of its own width in every member's run of uplinks.
   void checkGap() {
     std::vector<Index> ports;
+    ports.reserve(upperAt_.size());
     for (const auto& [port, upper] : upperAt_) ports.push_back(port);
     auto positions = graph_.positionsOf(ports);
     if (uppers() < kFewestPeers || positions.size() != ports.size()) return;

@@ -48,6 +48,7 @@ std::string hostList(const Members& trays) {
   std::map<std::string, std::vector<std::string>, decltype(&naturalLess)> byRack(&naturalLess);
   for (const Tray* tray : trays) byRack[tray->rack].push_back(tray->name);
   std::vector<std::string> parts;
+  parts.reserve(byRack.size());
   for (auto& entry : byRack) parts.push_back(joined(foldNames(std::move(entry.second)), ","));
   return joined(parts, ",");
 }

@@ -255,7 +255,7 @@ Expectation expectationFor(const SuiteStage& stage, const Trays& trays, const Si
 std::string shapeOf(const Trays& trays, const Site& site) {
   const auto models = gpuModelsOf(trays);
   const auto kind = joined({models.begin(), models.end()}, "/");
-  const auto count = counted(trays.size(), kind.empty() ? "tray" : kind + " tray");
+  auto count = counted(trays.size(), kind.empty() ? "tray" : kind + " tray");
   if (trays.size() == 1) return count;
   const auto domains = nvlinkDomainsOf(trays, site);
   return count + " in " + counted(domains, domains == racksOf(trays) ? "rack" : "NVLink domain");

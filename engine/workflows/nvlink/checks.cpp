@@ -53,6 +53,7 @@ bool showsItsPartition(const TrayReading& tray, const RackReading& rack, const S
   const Member member{tray.device->name, *tray.gpus, std::size_t(tray.device->gpus)};
   if (!findMisfits({member}).empty()) return false;
   std::vector<Guid> guids;
+  guids.reserve(member.gpus.size());
   for (const Gpu& gpu : member.gpus) guids.push_back(gpu.guid);
   const Partition* partition = partitionWith(rack.domain.partitions, guids);
   const std::string declared = nvlinkPartitionOf(site, member.tray);

@@ -157,6 +157,7 @@ class StepWriter {
   void visitTogether() {
     std::vector<DeviceChanges> devices{{.device = &site_.inventory.at(reading_.leader)}};
     std::vector<Step> writes;
+    writes.reserve(moves_.dissolved.size() + moves_.created.size());
     std::vector<std::string> cutOff;
     for (const Move& move : moves_.moves) {
       if (move.dissolved) cutOff.push_back(move.tray);

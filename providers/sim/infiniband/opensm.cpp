@@ -139,7 +139,7 @@ class OpenSmShell final : public Shell {
   Completed diagnose(const std::string& program, const Words& words) {
     const std::string config = contentOf(stored(words[2]));
     const std::uint64_t managementKey = settingIn(options_, "m_key", 0);
-    const Completed silence{255, "", program + ": iberror: failed: query\n"};
+    Completed silence{255, "", program + ": iberror: failed: query\n"};
     if (program == "saquery") {
       const auto given = settingIn(config, "sa_key", 0);
       return given == 0 || given == settingIn(options_, "sa_key", 1) ? Completed{} : silence;

@@ -14,6 +14,7 @@ using cabling::compare;
 /// "kind: detail [hosts]", a line for each.
 std::string toDo(const cabling::Comparison& comparison) {
   std::vector<std::string> lines;
+  lines.reserve(comparison.problems.size());
   for (const auto& problem : comparison.problems) {
     lines.push_back(std::string(nameOf(problem.kind)) + ": " + problem.detail + " [" +
                     joined(problem.hosts, " ") + "]");

@@ -73,10 +73,10 @@ TEST_CASE("a plan reads alike however a spreadsheet saved it") {
                replaced(plain, "\na,", "\nUplinks,,,\n,,,,,,note,x\n#x,1,y,2\na,"),
            replaced(plain, "\na,", "\nStartDevice,StartPort,EndDevice,EndPort,Speed\na,"),
            plain + "b,5,a,33,400\n",
-           "SPEED,Port B,Device B,,port a,device a\nNDR,Port "
-           "01,a,x,mlx5_0,n1\n4xNDR,1/3/1,b,,33.0,A\n",
-           "src_device,src_port,dst_device,dst_port,gbps\n\"n1\", mlx5_0 "
-           ",a,=\"1\",400G\na,17/1,b,sw3p1,400000\n",
+           ("SPEED,Port B,Device B,,port a,device a\n"
+            "NDR,Port 01,a,x,mlx5_0,n1\n4xNDR,1/3/1,b,,33.0,A\n"),
+           ("src_device,src_port,dst_device,dst_port,gbps\n"
+            "\"n1\", mlx5_0 ,a,=\"1\",400G\na,17/1,b,sw3p1,400000\n"),
            "Name,NIC,Switch,Port,Speed\nn1,mlx5_0,a,P1,400\na,33,b,5,400\n",
            "Device,Port,Device,Port,Link speed\na,1,n1,n1 mlx5_0,400 Gb/s\nb,5,a,IB1/33,400\n"}) {
     CAPTURE(text);
