@@ -42,6 +42,10 @@ void readInChunks(const std::filesystem::path& file,
 
 std::string readFile(const std::filesystem::path& file, std::size_t limit) {
   std::string content;
+  std::error_code unknown;
+  if (const auto size = std::filesystem::file_size(file, unknown); !unknown && size <= limit) {
+    content.reserve(size);
+  }
   readInChunks(file, [&](std::string_view chunk) {
     if (content.size() + chunk.size() > limit) {
       throw Error(file.string() + " is larger than " + std::to_string(limit) + " bytes");

@@ -45,11 +45,10 @@ Layout::Layout(const fabric::Design& design) : design_(design), portsByNode_(des
     if (!fresh) entry->second = kNone;
   }
   ports_.reserve(design.cables.size() * 2);
-  portsByKey_.reserve(design.cables.size() * 2);
   for (const auto& cable : design.cables) {
     for (const auto* end : {&cable.lower, &cable.upper}) {
       const int port = add(end->node, end->port);
-      portsByKey_.emplace(keyOf(end->node, end->port), port);
+      portsByName_.numberOf(end->node, usualSpelling(end->port), port);
       portsByNode_[static_cast<std::size_t>(end->node)].push_back(port);
     }
   }
@@ -71,8 +70,8 @@ int Layout::findNode(std::string_view name) const {
 }
 
 int Layout::portOf(int index, std::string_view name) {
-  const auto [entry, fresh] = portsByKey_.try_emplace(keyOf(index, name), size());
-  return fresh ? add(index, name) : entry->second;
+  const int port = portsByName_.numberOf(index, usualSpelling(name), size());
+  return port == size() ? add(index, name) : port;
 }
 
 bool Layout::namesPortsLike(int index, std::string_view name) const {
@@ -85,12 +84,6 @@ bool Layout::namesPortsLike(int index, std::string_view name) const {
 int Layout::add(int index, std::string_view name) {
   ports_.push_back({.node = index, .name = name});
   return size() - 1;
-}
-
-std::uint64_t Layout::keyOf(int index, std::string_view name) {
-  const auto next = static_cast<std::uint32_t>(spellings_.size());
-  return static_cast<std::uint64_t>(index) << 32U |
-         spellings_.try_emplace(usualSpelling(name), next).first->second;
 }
 
 }  // namespace rackform::cabling::comparing

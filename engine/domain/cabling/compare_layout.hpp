@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/domain/cabling/port_index.hpp"
 #include "engine/domain/cabling/seen.hpp"
 
 namespace rackform::cabling::comparing {
@@ -63,15 +64,12 @@ class Layout {
   int add(int index, std::string_view name);
 
  private:
-  std::uint64_t keyOf(int index, std::string_view name);
-
   const fabric::Design& design_;
   std::vector<Port> ports_;
   std::vector<std::vector<int>> portsByNode_;
   std::unordered_map<std::string, int> nodesByName_;
   std::unordered_map<std::string, int> nodesByShortName_;  // kNone where that is ambiguous.
-  std::unordered_map<std::string, std::uint32_t> spellings_;
-  std::unordered_map<std::uint64_t, int> portsByKey_;
+  PortIndex portsByName_;
 };
 
 /// In lower case, and without its domain.

@@ -117,8 +117,12 @@ void Builder::report(SeenEnd from, SeenEnd to, std::string_view speed, int line)
     return a.node == b.node && a.port == b.port;
   };
   const std::size_t next = seen_.links.size();
-  const auto here = linkAt_.try_emplace(portKey(from), next).first->second;
-  const auto there = linkAt_.try_emplace(portKey(to), next).first->second;
+  const auto linkAt = [&](const SeenEnd& end) {
+    return std::size_t(
+        linkAt_.numberOf(end.node, end.port.empty() ? end.mac : end.port, int(next)));
+  };
+  const auto here = linkAt(from);
+  const auto there = linkAt(to);
   const double gbps = gbpsOf(speed);
   if (here != there ||
       (here != next && same(from, to) != same(seen_.links[here].one, seen_.links[here].other))) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/domain/cabling/port_index.hpp"
 #include "engine/domain/cabling/seen.hpp"
 
 namespace rackform::cabling::dumps {
@@ -41,7 +42,7 @@ class Builder {
 
   Seen seen_;
   std::unordered_map<Guid, int> nodes_;
-  std::unordered_map<std::string, std::size_t> linkAt_;
+  PortIndex linkAt_;
   std::vector<bool> confirmed_;  // By link.
 };
 
